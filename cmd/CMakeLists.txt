@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(trc ${sources})
+target_compile_options(trc PRIVATE ${TRC_WARNINGS})
+target_link_libraries(trc PRIVATE trc_filter trc_format trc_bpf)
+set_target_properties(trc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS trc)

@@ -1,0 +1,50 @@
+/* Turns a thread's user registers and a copy of its stack into a call chain. One thread at a time.
+ */
+#pragma once
+
+#include "lib/symbol/space.h"
+
+enum { UNWIND_MAX_FRAMES = 8192 };
+
+/* Bytes that were at `addr` in the thread. */
+struct stack_piece {
+	u64 addr, size;
+	const u8 *data;
+};
+
+struct user_stack {
+	u64 abi; /* PERF_SAMPLE_REGS_ABI_* */
+	u64 regs_mask; /* as in perf_event_attr.sample_regs_user */
+	const u64 *regs; /* one for each bit of the mask */
+	/* The kernel's own copy, which starts at the stack pointer; or pieces; or neither. */
+	const u8 *dump;
+	u64 dump_size;
+	const struct stack_piece *pieces;
+	size_t piece_count;
+};
+
+/* User frames, leaf first. */
+struct chain {
+	size_t depth;
+	u64 addrs[UNWIND_MAX_FRAMES];
+	u8 kinds[UNWIND_MAX_FRAMES]; /* FRAME_PC or FRAME_RETURN */
+	bool cut;
+	enum marker reason; /* if cut */
+};
+
+struct unwinder;
+
+/* `arch` is that of the recording, as in uname -m. */
+struct unwinder *unwinder_new(const char *arch);
+void unwinder_free(struct unwinder *unwinder);
+
+void unwind(struct unwinder *unwinder, struct space *space, const struct user_stack *stack,
+	    struct chain *chain);
+
+/*
+ * For a chain that the kernel made by following frame pointers: drops the frames from the first
+ * that cannot be real, and marks it as cut unless it reaches the thread's entry. `at_limit` says
+ * that the kernel stopped at its maximum depth.
+ */
+void unwind_check_chain(struct unwinder *unwinder, struct space *space, bool at_limit,
+			struct chain *chain);
