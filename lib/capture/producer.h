@@ -1,0 +1,87 @@
+/*
+ * A source of events that are not plain perf events: one of trc's BPF programs, or a runtime's
+ * event stream. It sends wire samples. One thread makes all calls, in this order:
+ *
+ *	prepare, (fork), attach, start, (exec), { poll, count }..., stop, count, free
+ */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "lib/capture/target.h"
+#include "lib/capture/wire.h"
+#include "lib/event/event.h"
+
+enum stack_mode {
+	STACKS_NONE,
+	STACKS_FP, /* kernel and frame-pointer call chains */
+	STACKS_UNWIND, /* the kernel's chain, and user memory for the unwinder */
+};
+
+struct producer_event {
+	const struct event_spec *spec;
+	u32 index; /* in the recording's events; for wire_sample.event */
+	u64 period; /* from -c or period=; 0 if not given */
+	u64 frequency; /* from -F or freq=; 0 if not given */
+	enum stack_mode stacks;
+};
+
+/* How a producer's program hands a sample to the event's filter. */
+struct wire_filter {
+	u32 event; /* index into the recording's events */
+	enum bpf_prog_type program_type;
+	enum bpf_attach_type attach_type;
+	int sample_map; /* a per-CPU array whose slot `sample_slot` starts with the wire_sample */
+	u32 sample_slot;
+	int next_map; /* a program array: a sample that passes goes on to its slot `next_slot` */
+	u32 next_slot;
+};
+
+/* What the recorder offers. It outlives the producer, which may keep the pointer. */
+struct producer_host {
+	/*
+	 * Has a row for each event, made from its spec. prepare() completes the rows of its own:
+	 * `columns`, `fields`, `rate`. poll() may add rows.
+	 */
+	struct recording *recording;
+	const struct target *target; /* a launched command's pid is in it from attach() on */
+	u32 stack_size; /* from --call-graph dwarf,SIZE; 0 for no limit */
+	/* A BPF_MAP_TYPE_PERF_EVENT_ARRAY for wire records, by CPU; -1 unless `uses_bpf`. */
+	int output_map;
+
+	/* Sets *program to the filter's, which the host owns, or to -1 if the kernel has no part.
+	 */
+	struct error *(*load_filter)(struct producer_host *host, const struct wire_filter *request,
+				     int *program);
+	/* Copies a record from user space. Its time may be up to a few seconds old. */
+	void (*push)(struct producer_host *host, const struct wire_head *record);
+	/* For a launched command; from prepare() only. */
+	void (*setenv)(struct producer_host *host, const char *name, const char *value);
+	/* Has poll() called whenever `fd` is readable, until the producer closes it. */
+	void (*watch)(struct producer_host *host, int fd);
+};
+
+/* Embed it in the producer's own state. All but prepare() and free() are optional. */
+struct producer {
+	bool uses_bpf; /* set when it is made: it needs `output_map` */
+	/* Checks and loads what it can. `events` are its own, and outlive it. */
+	struct error *(*prepare)(struct producer *producer, struct producer_host *host,
+				 const struct producer_event *events, size_t count);
+	/* The target's tasks exist. A launched command has not yet called exec. */
+	struct error *(*attach)(struct producer *producer);
+	/* Sends samples from now on. Follows attach() at once, but for -D: then the command runs.
+	 */
+	struct error *(*start)(struct producer *producer);
+	/* Called when a watched descriptor is readable, and some ten times a second. Never waits.
+	 */
+	struct error *(*poll)(struct producer *producer);
+	/*
+	 * Sets the running `count` and `lost` of its events in the recording. A record that
+	 * bpf_perf_event_output() refused is the producer's to count. The host keeps the others.
+	 */
+	void (*count)(struct producer *producer);
+	/* Sends what it still holds, and then nothing more. The rings are drained afterwards. */
+	struct error *(*stop)(struct producer *producer);
+	/* May come at any point. */
+	void (*free)(struct producer *producer);
+};

@@ -1,0 +1,54 @@
+/* What is to be traced: a command, processes, threads, cgroups or the system, on some CPUs. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+enum { MAX_CPUS = 8192, MAX_PID = 1 << 22 };
+
+enum target_scope {
+	TARGET_TASKS, /* `pids` and `tids` */
+	TARGET_CGROUPS, /* the tasks in `cgroups` and in the cgroups below them */
+	TARGET_SYSTEM,
+};
+
+struct target_cgroup {
+	char *name; /* as it was given */
+	int fd; /* its directory */
+	u64 id; /* what bpf_get_current_cgroup_id() returns in it, if `unified` */
+	bool unified; /* cgroup v2 */
+};
+
+/* A zeroed target is empty. Fill in what the user asked for, then call target_resolve(). */
+struct target {
+	char **command; /* not owned; NULL for none. With another target it only sets the duration.
+			 */
+	int_vec pids; /* all threads of these processes, in trc's pid namespace */
+	int_vec tids;
+	int_vec cpus; /* empty for all */
+	VEC(struct target_cgroup) cgroups;
+	bool system;
+	bool no_inherit; /* leave out the threads and children that the tasks start */
+
+	/* Set by target_resolve(). Lists are then sorted and have no repeats. */
+	enum target_scope scope;
+	/* The command is the target: workload_fork() puts it in `pids`. Trace it from its exec. */
+	bool launched;
+};
+
+/* Adds a cgroup by its path, absolute or from the root of the hierarchy. */
+struct error *target_add_cgroup(struct target *target, const char *name) MUST_USE;
+/* Checks that the parts exist and go together. An empty target becomes the system. */
+struct error *target_resolve(struct target *target) MUST_USE;
+void target_release(struct target *target);
+
+bool target_has_cpu(const struct target *target, int cpu);
+/* Appends the threads that `pids` and `tids` stand for at this moment. */
+void target_list_threads(const struct target *target, int_vec *tids);
+/* Whether any of `pids` and `tids` still runs. Other scopes never end. */
+bool target_is_alive(const struct target *target);
+
+/* Appends the CPUs that are online now. */
+struct error *cpus_online(int_vec *cpus) MUST_USE;
+/* One more than the highest number that a CPU can have here. */
+int cpus_possible(void);
