@@ -1,0 +1,28 @@
+/* What bpf/stack.bpf.h needs to know of arm64. */
+#pragma once
+
+#define STACK_RED_ZONE 0
+#define STACK_REG_GOROUTINE 28
+#define STACK_UCONTEXT_SP 432
+#define STACK_UCONTEXT_GOROUTINE 408
+
+struct thread_struct___stack {
+	struct {
+		unsigned long tp_value;
+	} __attribute__((preserve_access_index)) uw;
+} __attribute__((preserve_access_index));
+
+/* As of the last context switch, or clone(). It stays the same for a thread's life. */
+#define stack_thread_pointer(task) ((task)->thread.uw.tp_value)
+
+/* struct user_pt_regs */
+struct stack_saved_regs {
+	__u64 regs[UNWIND_REGS_COUNT], pstate;
+};
+
+/* Returns whether the thread runs 64-bit code. */
+static __always_inline bool stack_order_regs(const struct stack_saved_regs *from, __u64 *to)
+{
+	__builtin_memcpy(to, from->regs, sizeof(from->regs));
+	return !(from->pstate & 0x10);
+}
