@@ -1,0 +1,54 @@
+/*
+ * What all reading commands share: their options, and the pipeline from the inputs through the
+ * filter and the selection to the command.
+ *
+ *	AUTO_RELEASE(reading) struct reading reading = { 0 };
+ *	struct option_group groups[] = { own_options, READING_OPTIONS(&reading) };
+ *
+ *	TRY(options_parse(...));
+ *	reading.view_options.detail = ...;
+ *	TRY(reading_open(&reading));
+ *	TRY(reading_run(&reading, &sink));
+ */
+#pragma once
+
+#include "cmd/options.h"
+#include "lib/profile/profile.h"
+#include "lib/profile/selection.h"
+
+/* A zeroed one has the defaults. */
+struct reading {
+	text_vec inputs; /* reading_open() makes it "trc.data" if it is empty */
+	text_vec filters;
+	struct selection selection;
+	struct view_options view_options; /* has --symfs, --kallsyms, --inline and --no-demangle */
+	struct view *view; /* from reading_open() on */
+	struct recording recording; /* whole once reading has ended */
+	bool exact_counts; /* skip nothing that --time leaves out, so that it is counted */
+	struct reading_state *state;
+};
+
+/* -i, and -c -C -d -S as in perf, are its only short options. */
+struct option_group reading_selection_options(struct reading *reading);
+struct option_group reading_name_options(struct reading *reading);
+#define READING_OPTIONS(reading) reading_selection_options(reading), reading_name_options(reading)
+
+/* Checks the filters and patterns and makes the view. Touches no file. */
+struct error *reading_open(struct reading *reading) MUST_USE;
+
+/*
+ * Gives the sink the selected samples: view_path() is a real path for each. Ends the view's
+ * segments after the sink's. Warns about an incomplete recording and its notes.
+ */
+struct error *reading_run(struct reading *reading, struct sink *sink) MUST_USE;
+
+/*
+ * The same into a profile of reading->view, which it finishes. `also` may be NULL, which is
+ * faster; otherwise it gets the same samples, and must not drop any.
+ */
+struct error *reading_sum(struct reading *reading, struct profile *profile, struct sink *also)
+	MUST_USE;
+
+/* Forgets the recording and reads `path` from now on, with the same options and view. */
+void reading_switch(struct reading *reading, const char *path);
+void reading_release(struct reading *reading);

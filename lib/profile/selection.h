@@ -1,0 +1,37 @@
+/* Which samples a command wants, by time, event, CPU and thread. */
+#pragma once
+
+#include "lib/model/batch.h"
+#include "lib/profile/times.h"
+#include "lib/profile/view.h"
+
+/* An empty list selects everything. Text must outlive the selection. */
+struct selection {
+	struct times times;
+	text_vec events, comms;
+	struct u32_map pids, tids, cpus;
+};
+
+void selection_release(struct selection *selection);
+
+bool selection_wants_event(const struct selection *selection, const struct event *event);
+/* Whether `wanted` is the event's name, with or without its modifiers or its system. */
+bool event_name_matches(const struct event *event, const char *wanted);
+bool selection_wants_thread(const struct selection *selection, const struct tables *tables,
+			    const struct thread *thread);
+
+/* A sink that passes on the selected samples, and counts the others as filtered. */
+struct selector {
+	struct sink sink;
+	const struct selection *selection;
+	struct view *view;
+	struct sink *next;
+	bool by_stack, by_thread; /* false where `next` sees to these itself */
+	u8 *keep;
+	VEC(u8) events, threads; /* whether each is wanted */
+};
+
+/* With `sums`, `next` is a profile that leaves out threads and stacks itself. */
+void selector_init(struct selector *selector, const struct selection *selection, struct view *view,
+		   struct sink *next, bool sums);
+void selector_release(struct selector *selector);
