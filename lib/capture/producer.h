@@ -24,17 +24,22 @@ struct producer_event {
 	u64 period; /* from -c or period=; 0 if not given */
 	u64 frequency; /* from -F or freq=; 0 if not given */
 	enum stack_mode stacks;
+	bool filtered; /* it has a filter: call load_filter() */
+	u64 columns; /* BIT(enum column) for those that options or the filter ask for */
 };
 
-/* How a producer's program hands a sample to the event's filter. */
+/*
+ * How a producer's program hands a sample to the event's filter: it fills a wire_sample, with its
+ * payload behind it, and tail-calls the filter, which counts a drop or tail-calls `next_fd`.
+ */
 struct wire_filter {
 	u32 event; /* index into the recording's events */
-	enum bpf_prog_type program_type;
-	enum bpf_attach_type attach_type;
-	int sample_map; /* a per-CPU array whose slot `sample_slot` starts with the wire_sample */
-	u32 sample_slot;
-	int next_map; /* a program array: a sample that passes goes on to its slot `next_slot` */
-	u32 next_slot;
+	enum bpf_prog_type type;
+	enum bpf_attach_type attach_type; /* the program's expected_attach_type, if it has one */
+	u32 prog_flags;
+	int next_fd; /* a program of the same type */
+	int sample_map_fd; /* a per-CPU array */
+	u32 sample_key, sample_offset; /* where in it the wire_sample is */
 };
 
 /* What the recorder offers. It outlives the producer, which may keep the pointer. */
@@ -49,8 +54,7 @@ struct producer_host {
 	/* A BPF_MAP_TYPE_PERF_EVENT_ARRAY for wire records, by CPU; -1 unless `uses_bpf`. */
 	int output_map;
 
-	/* Sets *program to the filter's, which the host owns, or to -1 if the kernel has no part.
-	 */
+	/* Call it once the event's row is complete. The host owns the descriptor in *program. */
 	struct error *(*load_filter)(struct producer_host *host, const struct wire_filter *request,
 				     int *program);
 	/* Copies a record from user space. Its time may be up to a few seconds old. */

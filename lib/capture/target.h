@@ -52,3 +52,8 @@ bool target_is_alive(const struct target *target);
 struct error *cpus_online(int_vec *cpus) MUST_USE;
 /* One more than the highest number that a CPU can have here. */
 int cpus_possible(void);
+/*
+ * Where the hierarchy that perf events follow is mounted, to be freed, or NULL: version 1's
+ * perf_event if there is one, or else version 2.
+ */
+char *cgroup_root(void);

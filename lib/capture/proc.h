@@ -1,0 +1,14 @@
+/* What /proc says of tasks. A task may end at any moment, so none of this fails. */
+#pragma once
+
+#include "lib/base/vec.h"
+
+/* Both append. */
+void proc_list_processes(int_vec *pids);
+void proc_list_threads(int pid, int_vec *tids);
+
+/* The process that a thread belongs to, or 0 if there is no such thread. */
+int proc_process_of(int tid);
+/* False for a zombie. A process runs while any of its threads does. */
+bool proc_thread_runs(int tid);
+bool proc_process_runs(int pid);
