@@ -1,4 +1,6 @@
-/* Turns a thread's user registers and a copy of its stack into a call chain. One thread at a time.
+/*
+ * Turns a thread's user registers and a copy of its stack into a call chain. An unwinder belongs
+ * to the thread that owns the binaries, and must be freed before them.
  */
 #pragma once
 
@@ -21,9 +23,20 @@ struct user_stack {
 	u64 dump_size;
 	const struct stack_piece *pieces;
 	size_t piece_count;
+	bool in_kernel; /* the sample was taken in kernel mode */
+	bool gone; /* exec or exit has discarded the stack that the registers refer to */
 };
 
-/* User frames, leaf first. */
+/* The register with this bit in the mask. */
+static inline bool user_stack_register(const struct user_stack *stack, u8 bit, u64 *value)
+{
+	if (!stack->regs || !(stack->regs_mask & BIT(bit)))
+		return false;
+	*value = stack->regs[__builtin_popcountll(stack->regs_mask & (BIT(bit) - 1))];
+	return true;
+}
+
+/* User frames, leaf first. A thread with no user stack has none, and is not cut. */
 struct chain {
 	size_t depth;
 	u64 addrs[UNWIND_MAX_FRAMES];
@@ -37,6 +50,7 @@ struct unwinder;
 /* `arch` is that of the recording, as in uname -m. */
 struct unwinder *unwinder_new(const char *arch);
 void unwinder_free(struct unwinder *unwinder);
+DEFINE_AUTO(unwinder)
 
 void unwind(struct unwinder *unwinder, struct space *space, const struct user_stack *stack,
 	    struct chain *chain);

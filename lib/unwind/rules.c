@@ -1,0 +1,178 @@
+#include "lib/unwind/rules.h"
+
+#include <gelf.h>
+
+/* Enough for the dynamic linker's entry code, which makes two calls. */
+enum { ENTRY_CODE_SIZE = 80 };
+
+/* The first section with contents whose name ends so, as in ".zdebug_frame". */
+static bool find_section(Elf *elf, const char *suffix, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS ?
+					   elf_strptr(elf, names, header->sh_name) :
+					   NULL;
+
+		if (name && ends_with(name, suffix))
+			return true;
+	}
+	return false;
+}
+
+static Dwarf_Frame *row_in(Dwarf_CFI *cfi, u64 vaddr)
+{
+	Dwarf_Frame *row;
+
+	return cfi && !dwarf_cfi_addrframe(cfi, vaddr, &row) ? row : NULL;
+}
+
+/* Opening DWARF inflates every compressed section, so it waits until .eh_frame has failed. */
+static Dwarf_CFI *debug_frame(struct rules *rules)
+{
+	if (rules->sought_debug_frame)
+		return rules->debug_frame;
+	rules->sought_debug_frame = true;
+
+	Elf *elf = binary_elf(rules->binary);
+	GElf_Shdr header;
+
+	if (!find_section(elf, "debug_frame", &header)) {
+		elf = binary_debug_elf(rules->binary);
+		if (!find_section(elf, "debug_frame", &header))
+			return NULL;
+	}
+	rules->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	rules->debug_frame = dwarf_getcfi(rules->dwarf);
+	return rules->debug_frame;
+}
+
+static void find_go_table(struct rules *rules, Elf *elf)
+{
+	GElf_Shdr table, text;
+
+	if (!find_section(elf, ".gopclntab", &table) || !find_section(elf, ".text", &text))
+		return;
+
+	const u8 *data = code_bytes(rules_code(rules, table.sh_offset), 0, table.sh_size);
+
+	if (data)
+		go_table_init(&rules->go, cursor_over(data, table.sh_size), text.sh_addr);
+}
+
+/* Older linkers give a library an entry point too. The dynamic linker has no .init section. */
+static bool can_start_process(Elf *elf, const GElf_Ehdr *header)
+{
+	GElf_Shdr section;
+
+	return header->e_type == ET_EXEC || find_section(elf, ".interp", &section) ||
+	       !find_section(elf, ".init", &section);
+}
+
+struct rules *rules_new(const struct arch *arch, struct binary *binary)
+{
+	struct rules *rules = NEW(struct rules);
+	Elf *elf = binary_elf(binary);
+	GElf_Ehdr header;
+	size_t size = 0;
+
+	rules->arch = arch;
+	rules->binary = binary;
+	if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != arch->elf_machine ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64)
+		return rules;
+	rules->code.image = (const u8 *)elf_rawfile(elf, &size);
+	rules->code.size = size;
+	rules->eh_frame = dwarf_getcfi_elf(elf);
+	find_go_table(rules, elf);
+
+	AUTO_FREE Dwarf_Frame *entry_row = row_in(rules->eh_frame, header.e_entry);
+
+	if (!entry_row && can_start_process(elf, &header))
+		rules->entry_vaddr = header.e_entry;
+	return rules;
+}
+
+void rules_free(struct rules *rules)
+{
+	map_for_each(entry, &rules->rows)
+		free(entry->value);
+	row_map_release(&rules->rows);
+	rule_map_release(&rules->cache);
+	dwarf_cfi_end(rules->eh_frame);
+	dwarf_end(rules->dwarf);
+	free(rules);
+}
+
+/* A return address can lie past its function, if the call was the last instruction. */
+static bool lookup_vaddr(struct rules *rules, u64 file_offset, enum frame_kind kind, u64 *vaddr)
+{
+	return rules->code.image &&
+	       binary_vaddr(rules->binary, file_offset - (kind == FRAME_RETURN), vaddr);
+}
+
+static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum frame_kind kind,
+				    u64 vaddr)
+{
+	const struct arch *arch = rules->arch;
+	struct rule rule = { .kind = RULE_GUESS };
+	struct found_symbol function;
+
+	if (rules->entry_vaddr && vaddr - rules->entry_vaddr < ENTRY_CODE_SIZE)
+		return (struct rule){ .kind = RULE_ENTRY };
+	/* After a call that never returns comes another function, so start only where it runs. */
+	if (kind == FRAME_PC && arch->infer_rule(rules_code(rules, file_offset), &rule)) {
+		rule.flags = RULE_INFERRED;
+		return rule;
+	}
+	if (binary_find_function(rules->binary, file_offset - (kind == FRAME_RETURN), &function))
+		rule.flags = arch->has_prologue(rules_code(rules, function.start)) ?
+				     RULE_HAS_PROLOGUE :
+				     RULE_NO_PROLOGUE;
+	return rule;
+}
+
+static struct rule work_out(struct rules *rules, u64 file_offset, enum frame_kind kind)
+{
+	const struct arch *arch = rules->arch;
+	struct rule rule;
+	u64 vaddr;
+
+	if (!lookup_vaddr(rules, file_offset, kind, &vaddr))
+		return (struct rule){ .kind = RULE_NO_FILE };
+
+	AUTO_FREE Dwarf_Frame *row = row_in(rules->eh_frame, vaddr);
+
+	if (row) {
+		rule = cfi_compact(arch, row);
+		if (rule.kind != RULE_GENERAL)
+			return rule;
+	}
+	if (arch->is_sigreturn(rules_code(rules, file_offset)))
+		return (struct rule){ .kind = RULE_SIGNAL };
+	if (row || go_find_rule(&rules->go, arch, vaddr, kind, &rule))
+		return rule;
+	row = row_in(debug_frame(rules), vaddr);
+	return row ? cfi_compact(arch, row) : rule_without_cfi(rules, file_offset, kind, vaddr);
+}
+
+const struct rule *rules_add(struct rules *rules, u64 file_offset, enum frame_kind kind)
+{
+	struct rule *rule = rule_map_slot(&rules->cache, rule_key(file_offset, kind));
+
+	*rule = work_out(rules, file_offset, kind);
+	return rule;
+}
+
+Dwarf_Frame *rules_find_row(struct rules *rules, u64 file_offset, enum frame_kind kind)
+{
+	Dwarf_Frame **row = row_map_slot(&rules->rows, rule_key(file_offset, kind));
+	u64 vaddr;
+
+	if (!*row && lookup_vaddr(rules, file_offset, kind, &vaddr))
+		*row = row_in(rules->eh_frame, vaddr) ?: row_in(debug_frame(rules), vaddr);
+	return *row;
+}

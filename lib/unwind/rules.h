@@ -1,0 +1,49 @@
+/* The unwind rules of one binary, each worked out on first use and kept. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/unwind/cfi.h"
+#include "lib/unwind/go.h"
+
+DEFINE_MAP(rule_map, u64, struct rule, hash_u64, map_equal)
+DEFINE_MAP(row_map, u64, Dwarf_Frame *, hash_u64, map_equal)
+
+struct rules {
+	struct rule_map cache; /* by rule_key() */
+	struct row_map rows; /* the few that were needed in full */
+	const struct arch *arch;
+	struct binary *binary;
+	struct code code; /* no image if the file is missing, or of another architecture */
+	u64 entry_vaddr; /* where a process starts, if that code has no CFI; or 0 */
+	Dwarf_CFI *eh_frame, *debug_frame;
+	Dwarf *dwarf; /* owns debug_frame */
+	bool sought_debug_frame;
+	struct go_table go;
+};
+
+struct rules *rules_new(const struct arch *arch, struct binary *binary);
+void rules_free(struct rules *rules);
+
+static inline u64 rule_key(u64 file_offset, enum frame_kind kind)
+{
+	return file_offset << 1 | (kind == FRAME_RETURN);
+}
+
+const struct rule *rules_add(struct rules *rules, u64 file_offset, enum frame_kind kind);
+
+/* The pointer lasts until the next call. */
+static inline const struct rule *rules_find(struct rules *rules, u64 file_offset,
+					    enum frame_kind kind)
+{
+	const struct rule *rule = rule_map_find(&rules->cache, rule_key(file_offset, kind));
+
+	return likely(rule) ? rule : rules_add(rules, file_offset, kind);
+}
+
+/* The row of CFI behind a rule, or NULL. `rules` owns it. */
+Dwarf_Frame *rules_find_row(struct rules *rules, u64 file_offset, enum frame_kind kind);
+
+static inline struct code rules_code(const struct rules *rules, u64 file_offset)
+{
+	return (struct code){ rules->code.image, rules->code.size, file_offset };
+}
