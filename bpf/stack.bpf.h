@@ -10,20 +10,12 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "lib/capture/snapshot_wire.h"
-
-#ifdef __TARGET_ARCH_arm64
-#include "bpf/stack_arm64.bpf.h"
-#else
-#include "bpf/stack_x86.bpf.h"
-#endif
+#include "bpf/stack_layout.h"
 
 enum {
-	STACK_PAGE = 4096,
-	STACK_RECORD_PAGES = 7, /* a per-CPU value holds 32 KiB */
-	STACK_LIMIT = 2 << 20,
 	STACK_GUESS = 64 << 10, /* how much to copy of a stack whose top is unknown */
 	STACK_SIGNAL_FRAME = 16 << 10, /* the most that the kernel pushes for a signal */
+	STACK_GO_FRAMES = 128, /* the most that Go's runtime has on a thread's own stack */
 	STACK_SCRATCHES = 3,
 	STACK_PF_KERNEL_ONLY = 0x00200010, /* PF_KTHREAD and PF_IO_WORKER */
 };
@@ -43,8 +35,8 @@ struct task_struct___stack {
 struct stack_scratch {
 	__u64 busy;
 	__u64 at, end; /* what is left to copy, or to search */
-	__u64 ucontext;
-	bool top_known, sent, ring_full;
+	__u64 sp, fp, goroutine, ucontext;
+	__u32 top_known, sent, ring_full;
 	struct stack_saved_regs saved;
 	struct wire_stack record;
 	__u8 data[STACK_RECORD_PAGES * STACK_PAGE];
@@ -124,22 +116,44 @@ static __always_inline bool stack_is_below(__u64 sp, __u64 top)
 	return top - sp <= STACK_LIMIT;
 }
 
+static __noinline __u64 stack_peek(__u64 addr)
+{
+	__u64 value = 0;
+
+	/* A read that faults is slow, and these are often small numbers. */
+	if (addr >= 1 << 16)
+		bpf_probe_read_user(&value, sizeof(value), (void *)addr);
+	return value;
+}
+
+/* Go's record of a goroutine starts with its stack's bounds. Its seventh word is its thread. */
+static __always_inline bool stack_is_goroutine(__u64 goroutine)
+{
+	__u64 thread = stack_peek(goroutine + 48);
+
+	/* A thread starts with its own goroutine, which points back to it. */
+	return thread && stack_peek(stack_peek(thread) + 48) == thread &&
+	       stack_peek(goroutine) < stack_peek(goroutine + 8);
+}
+
 /* Where the stack that holds `sp` ends, or 0. */
 static __always_inline __u64 stack_find_top(__u64 sp, __u64 goroutine)
 {
 	struct task_struct___stack *task = stack_task();
 	__u64 main_top = task->mm->start_stack, thread_top = stack_thread_pointer(task);
-	struct {
-		__u64 low, high;
-	} go;
 
 	if (stack_is_below(sp, main_top))
 		return main_top + 16;
-	/* A goroutine starts with the bounds of its stack, whose size is a power of two. */
-	if (goroutine >= 1 << 16 && !bpf_probe_read_user(&go, sizeof(go), (void *)goroutine) &&
-	    go.low <= sp && stack_is_below(sp, go.high) && !((go.low | go.high) & 2047) &&
-	    !((go.high - go.low) & (go.high - go.low - 1)))
-		return go.high;
+	if (goroutine) {
+		__u64 top = stack_peek(goroutine + 8), own_top;
+
+		if (stack_peek(goroutine) <= sp && stack_is_below(sp, top))
+			return top;
+		/* Calls into the vDSO run on the thread's own stack, in the goroutine's name. */
+		own_top = stack_peek(stack_peek(stack_peek(goroutine + 48)) + 8);
+		if (own_top - sp <= STACK_GUESS)
+			return own_top;
+	}
 	/* C libraries put a thread's control block just above its stack. */
 	return stack_is_below(sp, thread_top) ? thread_top : 0;
 }
@@ -148,7 +162,7 @@ static __always_inline void stack_copy(struct stack_job *job, __u64 sp, __u64 to
 {
 	struct stack_scratch *scratch = job->scratch;
 
-	scratch->top_known = top;
+	scratch->top_known = top != 0;
 	scratch->at = (sp - STACK_RED_ZONE) & ~7ULL;
 	scratch->end = ((top ?: sp + STACK_GUESS) + 7) & ~7ULL;
 	bpf_loop(STACK_LIMIT / STACK_PAGE + 3, stack_copy_page, job, 0);
@@ -171,29 +185,58 @@ static long stack_find_ucontext(__u32 index, const struct stack_job *job)
 	return 1;
 }
 
+/* Follows frame pointers until one leads out of the stack that was just copied. */
+static long stack_find_way_out(__u32 index, const struct stack_job *job)
+{
+	struct stack_scratch *scratch = job->scratch;
+
+	if (scratch->fp < scratch->sp || scratch->fp >= scratch->end)
+		return 1;
+	scratch->fp = stack_peek(scratch->fp);
+	return 0;
+}
+
+/* Copies a signal stack, and moves on to the registers that the signal interrupted. */
+static __always_inline bool stack_copy_signal_stack(struct stack_job *job, __u64 top)
+{
+	struct stack_scratch *scratch = job->scratch;
+
+	scratch->ucontext = 0;
+	scratch->at = top & ~15ULL;
+	bpf_loop(STACK_SIGNAL_FRAME / 16, stack_find_ucontext, job, 0);
+
+	__u64 ucontext = scratch->ucontext;
+
+	stack_copy(job, scratch->sp, ucontext ? ucontext + STACK_UCONTEXT_SP + 16 : top);
+	scratch->sp = stack_peek(ucontext + STACK_UCONTEXT_SP);
+	scratch->fp = stack_peek(ucontext + STACK_UCONTEXT_FP);
+	scratch->goroutine = stack_peek(ucontext + STACK_UCONTEXT_GOROUTINE);
+	return scratch->sp;
+}
+
 static __always_inline void stack_copy_all(struct stack_job *job)
 {
 	struct task_struct___stack *task = stack_task();
 	struct stack_scratch *scratch = job->scratch;
-	__u64 sp = scratch->record.regs[UNWIND_REG_SP];
-	__u64 goroutine = scratch->record.regs[STACK_REG_GOROUTINE];
 
-	if (sp - task->sas_ss_sp < task->sas_ss_size) {
-		__u64 top = task->sas_ss_sp + task->sas_ss_size;
+	scratch->sp = scratch->record.regs[UNWIND_REG_SP];
+	scratch->fp = scratch->record.regs[STACK_REG_FP];
+	scratch->goroutine = stack_goroutine(task, scratch->record.regs);
+	if (scratch->sp - task->sas_ss_sp < task->sas_ss_size &&
+	    !stack_copy_signal_stack(job, task->sas_ss_sp + task->sas_ss_size))
+		return;
+	/* Go gives every thread a signal stack. */
+	if (!task->sas_ss_size || !stack_is_goroutine(scratch->goroutine))
+		scratch->goroutine = 0;
+	stack_copy(job, scratch->sp, stack_find_top(scratch->sp, scratch->goroutine));
+	if (!scratch->goroutine)
+		return;
 
-		scratch->ucontext = 0;
-		scratch->at = top & ~15ULL;
-		bpf_loop(STACK_SIGNAL_FRAME / 16, stack_find_ucontext, job, 0);
-
-		void *ucontext = (void *)scratch->ucontext;
-
-		stack_copy(job, sp, ucontext ? (__u64)ucontext + STACK_UCONTEXT_SP + 16 : top);
-		if (bpf_probe_read_user(&sp, sizeof(sp), ucontext + STACK_UCONTEXT_SP))
-			return;
-		bpf_probe_read_user(&goroutine, sizeof(goroutine),
-				    ucontext + STACK_UCONTEXT_GOROUTINE);
-	}
-	stack_copy(job, sp, stack_find_top(sp, goroutine));
+	/* Go's runtime, and C code that Go calls, have callers on a goroutine's stack. */
+	bpf_loop(STACK_GO_FRAMES, stack_find_way_out, job, 0);
+	if (stack_peek(scratch->fp + 8) &&
+	    (scratch->fp < scratch->sp || scratch->fp >= scratch->end))
+		stack_copy(job, scratch->fp, 0);
 }
 
 static __always_inline struct stack_scratch *stack_claim_scratch(void)
@@ -206,6 +249,16 @@ static __always_inline struct stack_scratch *stack_claim_scratch(void)
 			return scratch;
 	}
 	return NULL;
+}
+
+/* A perf event's context starts with its sample's registers, which a precise event has corrected.
+ */
+static __always_inline void stack_load_sampled_regs(const volatile __u64 *ctx,
+						    struct stack_saved_regs *regs)
+{
+#pragma unroll
+	for (__u32 i = 0; i < sizeof(*regs) / sizeof(*ctx); i++)
+		((__u64 *)regs)[i] = ctx[i];
 }
 
 /*
@@ -221,8 +274,11 @@ static __noinline bool stack_send(void *ctx, void *outputs, __s32 owner, __u64 t
 
 	if (!scratch)
 		return false;
-	bpf_probe_read_kernel(&scratch->saved, sizeof(scratch->saved),
-			      (void *)bpf_task_pt_regs((void *)task));
+	if (flags & WIRE_STACK_BY_CPU)
+		stack_load_sampled_regs(ctx, &scratch->saved);
+	if (!(flags & WIRE_STACK_BY_CPU) || !stack_is_user_mode(&scratch->saved))
+		bpf_probe_read_kernel(&scratch->saved, sizeof(scratch->saved),
+				      (void *)bpf_task_pt_regs((void *)task));
 	if (!stack_order_regs(&scratch->saved, scratch->record.regs))
 		flags |= WIRE_STACK_32_BIT;
 	/* exec sets start_code last of all, just before it gives the thread its new registers. */

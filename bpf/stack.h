@@ -10,6 +10,7 @@
 #include <linux/perf_event.h>
 
 #include "lib/base/error.h"
+#include "lib/capture/wire.h"
 
 struct stack_copier;
 
@@ -28,3 +29,10 @@ u64 stack_copier_lost(const struct stack_copier *copier);
 
 /* Adds what a sample needs to find its snapshot: CLOCK_MONOTONIC time, CPU and two registers. */
 void stack_copier_prepare(struct perf_event_attr *attr);
+
+/*
+ * Takes a snapshot from user space, of a thread that is off the CPU. `pt_regs` is what
+ * bpf_task_pt_regs() points to. `push` gets each WIRE_STACK record, and at least one.
+ */
+void stack_read_blocked(s32 tid, u64 time_ns, const void *pt_regs,
+			void (*push)(void *context, const struct wire_head *record), void *context);

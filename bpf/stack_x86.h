@@ -1,16 +1,20 @@
-/* What bpf/stack.bpf.h needs to know of x86-64. */
+/* What the stack copier needs to know of x86-64. */
 #pragma once
 
 #define STACK_RED_ZONE 128
-#define STACK_REG_GOROUTINE 15 /* r14 */
+#define STACK_REG_FP 6
 #define STACK_UCONTEXT_SP 160
+#define STACK_UCONTEXT_FP 120
 #define STACK_UCONTEXT_GOROUTINE 88
 
+#ifdef __bpf__
 struct thread_struct___stack {
 	unsigned long fsbase;
 } __attribute__((preserve_access_index));
 
 #define stack_thread_pointer(task) ((task)->thread.fsbase)
+#define stack_goroutine(task, regs) stack_peek(stack_thread_pointer(task) - 8)
+#endif
 
 /* struct pt_regs */
 struct stack_saved_regs {
@@ -18,8 +22,13 @@ struct stack_saved_regs {
 	__u64 orig_ax, ip, cs, flags, sp;
 };
 
+static inline bool stack_is_user_mode(const struct stack_saved_regs *regs)
+{
+	return regs->cs & 3;
+}
+
 /* Returns whether the thread runs 64-bit code. */
-static __always_inline bool stack_order_regs(const struct stack_saved_regs *from, __u64 *to)
+static inline bool stack_order_regs(const struct stack_saved_regs *from, __u64 *to)
 {
 	*to++ = from->ax;
 	*to++ = from->bx;

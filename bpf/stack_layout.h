@@ -1,0 +1,18 @@
+/* What the stack copier's BPF side and its user-space side share. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/capture/snapshot_wire.h"
+
+#if defined(__TARGET_ARCH_arm64) || (defined(__aarch64__) && !defined(__bpf__))
+#include "bpf/stack_arm64.h"
+#else
+#include "bpf/stack_x86.h"
+#endif
+
+enum {
+	STACK_PAGE = 4096,
+	STACK_RECORD_PAGES = 7, /* a per-CPU value holds 32 KiB */
+	STACK_LIMIT = 2 << 20,
+};
