@@ -263,8 +263,8 @@ static __always_inline void stack_load_sampled_regs(const volatile __u64 *ctx,
 
 /*
  * `outputs` is the PERF_EVENT_ARRAY, and `owner` the tid that the wire sample will have. That
- * sample gets the thread's latest snapshot whose `time_ns` is not after its own. `flags` is 0, or
- * WIRE_STACK_HELD at a switch-out. Returns whether a snapshot was sent.
+ * sample gets the thread's latest snapshot whose `time_ns` is not after its own. `flags` is 0, but
+ * for a perf-event program. Returns whether a snapshot was sent.
  */
 static __noinline bool stack_send(void *ctx, void *outputs, __s32 owner, __u64 time_ns, __u32 flags)
 {

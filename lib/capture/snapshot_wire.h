@@ -6,9 +6,8 @@
 
 enum wire_stack_flags {
 	WIRE_STACK_BY_CPU = 1 << 0, /* for a perf event's sample: `owner` is a CPU, not a thread */
-	WIRE_STACK_HELD = 1 << 1, /* its sample may come much later, or never */
-	WIRE_STACK_32_BIT = 1 << 2,
-	WIRE_STACK_GONE = 1 << 3, /* exec or exit has discarded the thread's user stack */
+	WIRE_STACK_32_BIT = 1 << 1,
+	WIRE_STACK_GONE = 1 << 2, /* exec or exit has discarded the thread's user stack */
 };
 
 /*

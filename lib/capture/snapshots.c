@@ -89,23 +89,6 @@ struct snapshots *snapshots_new(void)
 	return NEW(struct snapshots);
 }
 
-static void queues_release(struct queue_map *queues)
-{
-	map_for_each(entry, queues)
-		queue_drop_until(&entry->value, UINT64_MAX);
-	queue_map_release(queues);
-}
-
-void snapshots_free(struct snapshots *snapshots)
-{
-	if (!snapshots)
-		return;
-	queues_release(&snapshots->by_cpu);
-	queues_release(&snapshots->by_thread);
-	snapshot_free(snapshots->taken);
-	free(snapshots);
-}
-
 void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 {
 	const struct wire_stack *part = (const struct wire_stack *)record;
@@ -210,27 +193,33 @@ bool snapshots_take_wire(struct snapshots *snapshots, s32 tid, u64 time_ns,
 	return true;
 }
 
-void snapshots_expire(struct snapshots *snapshots, u64 time_ns)
+static void queues_drop_until(struct queue_map *queues, u64 time_ns)
 {
-	u64 stale_ns = time_ns - MIN(time_ns, MAX_SKEW_NS);
+	struct queue_map kept = { 0 };
 
-	map_for_each(entry, &snapshots->by_cpu)
-		queue_drop_until(&entry->value, stale_ns);
-	map_for_each(entry, &snapshots->by_thread) {
-		const struct snapshot *latest = queue_keep_latest(&entry->value, time_ns);
-
-		if (latest && !(latest->flags & WIRE_STACK_HELD))
-			queue_drop_until(&entry->value, stale_ns);
+	map_for_each(entry, queues) {
+		queue_drop_until(&entry->value, time_ns);
+		if (entry->value.first)
+			*queue_map_slot(&kept, entry->key) = entry->value;
 	}
+	queue_map_release(queues);
+	*queues = kept;
 }
 
-void snapshots_forget(struct snapshots *snapshots, s32 tid, u64 time_ns)
+void snapshots_expire(struct snapshots *snapshots, u64 time_ns)
 {
-	struct queue *queue = queue_map_find(&snapshots->by_thread, tid);
-
-	if (!queue)
+	if (time_ns <= MAX_SKEW_NS)
 		return;
-	queue_drop_until(queue, time_ns);
-	if (!queue->first)
-		queue_map_remove(&snapshots->by_thread, tid);
+	queues_drop_until(&snapshots->by_cpu, time_ns - MAX_SKEW_NS);
+	queues_drop_until(&snapshots->by_thread, time_ns - MAX_SKEW_NS);
+}
+
+void snapshots_free(struct snapshots *snapshots)
+{
+	if (!snapshots)
+		return;
+	queues_drop_until(&snapshots->by_cpu, UINT64_MAX);
+	queues_drop_until(&snapshots->by_thread, UINT64_MAX);
+	snapshot_free(snapshots->taken);
+	free(snapshots);
 }

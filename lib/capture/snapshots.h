@@ -11,6 +11,7 @@ struct snapshots;
 
 struct snapshots *snapshots_new(void);
 void snapshots_free(struct snapshots *snapshots);
+DEFINE_AUTO(snapshots)
 
 /* Copies a WIRE_STACK record. These come in the order of their rings, ahead of time order. */
 void snapshots_add(struct snapshots *snapshots, const struct wire_head *record);
@@ -22,5 +23,3 @@ bool snapshots_take_wire(struct snapshots *snapshots, s32 tid, u64 time_ns,
 			 struct user_stack *stack);
 /* Every sample up to this time has come up: drops the stacks that no later one can want. */
 void snapshots_expire(struct snapshots *snapshots, u64 time_ns);
-/* The thread exited at this time. */
-void snapshots_forget(struct snapshots *snapshots, s32 tid, u64 time_ns);
