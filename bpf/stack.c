@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 #include <time.h>
 
+#include "bpf/loader.h"
 #include "bpf/stack.skel.h"
 #include "bpf/stack_layout.h"
 
@@ -14,10 +15,11 @@ struct error *stack_copier_new(int outputs_fd, struct stack_copier **out)
 {
 	AUTO(stack_copier) struct stack_copier *copier = NEW(struct stack_copier);
 
+	loader_init();
 	copier->bpf = stack_bpf__open();
-	if (!copier->bpf || bpf_map__reuse_fd(copier->bpf->maps.outputs, outputs_fd) ||
-	    stack_bpf__load(copier->bpf))
-		return error_errno("cannot load the BPF program that copies stacks");
+	if (!copier->bpf || bpf_map__reuse_fd(copier->bpf->maps.outputs, outputs_fd))
+		return error_errno("cannot open the BPF program for stacks");
+	TRY(loader_load(copier->bpf->skeleton, "stacks"));
 	*out = MOVE(copier);
 	return NULL;
 }
