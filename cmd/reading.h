@@ -25,7 +25,9 @@ struct reading {
 	struct view *view; /* from reading_open() on */
 	struct recording recording; /* whole once reading has ended */
 	bool exact_counts; /* skip nothing that --time leaves out, so that it is counted */
-	struct reading_state *state;
+	struct filter *filter;
+	int_vec spools; /* copies of pipes that have to be read twice */
+	struct arena text;
 };
 
 /* -i, and -c -C -d -S as in perf, are its only short options. */
@@ -49,6 +51,10 @@ struct error *reading_run(struct reading *reading, struct sink *sink) MUST_USE;
 struct error *reading_sum(struct reading *reading, struct profile *profile, struct sink *also)
 	MUST_USE;
 
-/* Forgets the recording and reads `path` from now on, with the same options and view. */
-void reading_switch(struct reading *reading, const char *path);
+/* The same without --fold-pct, and unless `path` is NULL, of that file in place of the inputs. */
+struct error *reading_sum_input(struct reading *reading, const char *path, struct profile *profile)
+	MUST_USE;
+
+/* A sink for when only the recording and its counts are wanted. */
+struct sink reading_counting_sink(void);
 void reading_release(struct reading *reading);

@@ -17,7 +17,7 @@ struct profile_options {
 
 enum { CONTEXT_VALUES = 8 };
 
-/* What was not asked for is 0. */
+/* What was not asked for is 0. Some contexts have no rows. */
 struct context {
 	u32 event;
 	u32 comm; /* for view_text() */
@@ -42,6 +42,7 @@ struct metric {
 	const char *name; /* such as "cycles" or "cpu-clock+off-cpu+runq" */
 	bool time; /* weights are ns */
 	bool stacks;
+	bool selected; /* false if --event leaves it out; its name is then empty */
 	struct cost total; /* of its rows */
 	struct cost hidden; /* left out by thread, dso or symbol */
 };
@@ -65,8 +66,10 @@ struct profile *profile_new(struct view *view, const struct profile_options *opt
 void profile_free(struct profile *profile);
 DEFINE_AUTO(profile)
 
-/* Call after the last segment. Fills `metrics` and applies the view's fold_percent. */
+/* Call after the last segment. Fills `metrics`. */
 void profile_finish(struct profile *profile);
+/* Moves each row of a finished profile to the path that `targets`, by call, gives for its own. */
+void profile_redirect(struct profile *profile, const u32_vec *targets);
 
 /*
  * The first of the events that are one profile with this one: itself, except that off-cpu makes

@@ -19,6 +19,10 @@ bool selection_wants_event(const struct selection *selection, const struct event
 bool event_name_matches(const struct event *event, const char *wanted);
 bool selection_wants_thread(const struct selection *selection, const struct tables *tables,
 			    const struct thread *thread);
+/* Fails with a usage error that says `what`, unless an event that is wanted has the column. */
+struct error *selection_check_column(const struct selection *selection,
+				     const struct recording *recording, enum column column,
+				     const char *what) MUST_USE;
 
 /* A sink that passes on the selected samples, and counts the others as filtered. */
 struct selector {
@@ -27,6 +31,7 @@ struct selector {
 	struct view *view;
 	struct sink *next;
 	bool by_stack, by_thread; /* false where `next` sees to these itself */
+	bool passed; /* a sample has */
 	u8 *keep;
 	VEC(u8) events, threads; /* whether each is wanted */
 };

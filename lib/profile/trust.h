@@ -15,8 +15,9 @@ struct nameless {
 struct trust {
 	u64 samples;
 	u64 cut[MARKERS];
-	VEC(struct nameless) nameless; /* by function */
-	u8 *roots; /* by node of the current segment: the marker that cut it, or 0 */
+	VEC(struct nameless) nameless;
+	struct u32_map nameless_places; /* by function: its index, plus 1 */
+	VEC(u8) roots; /* by node of the current segment: the marker that cut it, or 0 */
 };
 
 void trust_add(struct trust *trust, struct view *view, struct tables *tables, u32 stack,
@@ -26,7 +27,7 @@ void trust_release(struct trust *trust);
 
 /*
  * Appends a sentence for each thing that is amiss, with its remedy, as a line of printable text.
- * Appends nothing if all is well.
+ * Lines that start with blanks give details of the one before. Appends nothing if all is well.
  */
 void trust_describe(const struct trust *trust, const struct view *view,
 		    const struct recording *recording, struct buf *out);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/model/tables.h"
 #include "lib/symbol/search.h"
@@ -32,12 +33,13 @@ struct view_options {
 	enum view_inlines inlines;
 	bool no_demangle;
 	bool leaves_only; /* callers are not needed, so paths may have one frame */
-	bool collapse_recursion; /* a function that calls itself is one frame, as under any pattern
+	bool plain_leaves; /* a path that would have one frame gets no inlined calls either */
+	bool collapse_recursion; /* a function that calls itself is one frame, as in groups
 				  */
 	bool across_builds; /* names lose what changes from build to build, such as ".isra.0" */
 	bool any_module; /* functions of one name are one, whichever module has them */
 	text_vec group_pats, fold_pats, inc_pats, exc_pats; /* each a list, split at ';' */
-	double fold_percent; /* see profile_finish() */
+	double fold_percent; /* see fold.h */
 	text_vec dsos, symbols; /* if any, a stack is hidden unless it was sampled in one of each */
 };
 
@@ -46,7 +48,7 @@ struct function {
 	u32 name; /* demangled; "[unknown]" without a symbol; or the name of a group */
 	u32 module; /* "libc.so.6", "[kernel.kallsyms]", "[unknown]"; "" for a group or a marker */
 	u32 path; /* the module's whole path, as first seen */
-	u32 raw_name; /* as in the symbol table, as first seen */
+	u32 raw_name; /* as in the symbol table under DETAIL_ADDRESSES; otherwise `name` */
 	enum object_kind kind;
 	bool unknown; /* there is no symbol */
 	bool group; /* made by a group pattern */
@@ -120,6 +122,8 @@ static inline bool path_is_shown(u32 path)
 
 /* The function or variable that holds a frame, whatever the patterns say. */
 u32 view_frame_function(struct view *view, struct tables *tables, u32 frame);
+/* A text that says why an object's frames lack names, and the remedy. */
+u32 view_advice(struct view *view, struct tables *tables, u32 object);
 /* Forgets the segment's ids. */
 void view_end_segment(struct view *view);
 /* From now on, the path of a stack is what this array, by call, gives for it. Takes the array. */
@@ -140,5 +144,7 @@ static inline const struct function *view_call_function(const struct view *view,
 	return &view->functions.items[view_call_site(view, call)->function];
 }
 
-/* What patterns match: "module!symbol", or the name of a group or marker. Lasts with the view. */
+/* What patterns match: "module!symbol", or the name of a group or marker. */
+void view_add_full_name(const struct view *view, u32 function, struct buf *out);
+/* The same, until the view is next used. */
 const char *view_full_name(struct view *view, u32 function);
