@@ -1,6 +1,9 @@
 /*
  * ELF files, each opened once for all the processes that map it. A file is used only if it is the
  * one that was mapped. A set and its binaries belong to one thread.
+ *
+ * A set keeps a bounded number of files open. Adding a mapping may close the one that has been
+ * idle longest, which ends its Elf handles and releases its attachment; it reopens on demand.
  */
 #pragma once
 
@@ -25,6 +28,8 @@ struct binary *binaries_recorded(struct binaries *binaries, const struct mapped_
 
 /* NULL if the right file was not found or is not ELF. */
 Elf *binary_elf(struct binary *binary);
+/* Whether the file was found and is something else, such as a .dll or a JIT's memfd. */
+bool binary_is_other_format(struct binary *binary);
 /* Its separate debug file, or NULL. */
 Elf *binary_debug_elf(struct binary *binary);
 const struct identity *binary_identity(struct binary *binary);
@@ -35,3 +40,11 @@ bool binary_vaddr(struct binary *binary, u64 file_offset, u64 *vaddr);
 bool binary_find_function(struct binary *binary, u64 file_offset, struct found_symbol *found);
 /* By the file's own addresses, because .bss has no file offsets. */
 bool binary_find_variable(struct binary *binary, u64 vaddr, struct found_symbol *found);
+
+/* A place for what the set's user has built from the Elf handles. Zeroed when they are closed. */
+struct attachment {
+	void *data;
+	void (*release)(void *data);
+};
+
+struct attachment *binary_attachment(struct binary *binary);
