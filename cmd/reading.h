@@ -20,7 +20,7 @@
 struct reading {
 	text_vec inputs; /* reading_open() makes it "trc.data" if it is empty */
 	text_vec filters;
-	struct selection selection;
+	struct sample_selection selection;
 	struct view_options view_options; /* has --symfs, --kallsyms, --inline and --no-demangle */
 	struct view *view; /* from reading_open() on */
 	struct recording recording; /* whole once reading has ended */

@@ -109,7 +109,7 @@ static struct error *add_numbers(struct u32_map *set, const char *list)
 static struct error *handle_selection(void *state, int key, char *arg)
 {
 	struct reading *reading = state;
-	struct selection *selection = &reading->selection;
+	struct sample_selection *selection = &reading->selection;
 
 	switch (key) {
 	case 'i':

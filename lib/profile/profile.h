@@ -52,7 +52,7 @@ struct profile {
 	struct profile_options options;
 	struct view *view; /* not owned */
 	const struct recording *recording; /* not owned */
-	const struct selection
+	const struct sample_selection
 		*selection; /* may be NULL; hides the threads that it does not want */
 	VEC(struct context) contexts;
 	VEC(struct profile_row) rows;

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-void selection_release(struct selection *selection)
+void sample_selection_release(struct sample_selection *selection)
 {
 	vec_release(&selection->times.ranges);
 	vec_release(&selection->events);
@@ -24,7 +24,7 @@ bool event_name_matches(const struct event *event, const char *wanted)
 	return false;
 }
 
-bool selection_wants_event(const struct selection *selection, const struct event *event)
+bool selection_wants_event(const struct sample_selection *selection, const struct event *event)
 {
 	vec_for_each(wanted, &selection->events) {
 		if (event_name_matches(event, *wanted))
@@ -38,7 +38,7 @@ static bool set_allows(const struct u32_map *set, u32 number)
 	return !set->count || u32_map_find(set, number);
 }
 
-bool selection_wants_thread(const struct selection *selection, const struct tables *tables,
+bool selection_wants_thread(const struct sample_selection *selection, const struct tables *tables,
 			    const struct thread *thread)
 {
 	if (!set_allows(&selection->pids, thread->pid) ||
@@ -73,7 +73,7 @@ static void test_ids(const u8 *wanted, const u64 *ids, size_t count, u8 *keep)
 
 static void test_batch(struct selector *selector, struct batch *batch, u8 *keep)
 {
-	const struct selection *selection = selector->selection;
+	const struct sample_selection *selection = selector->selection;
 	struct tables *tables = batch->tables;
 
 	test_times(&selection->times, batch, keep);
@@ -121,7 +121,7 @@ static struct error *selector_batch(struct sink *sink, struct batch *batch)
 	return batch->count ? selector->next->batch(selector->next, batch) : NULL;
 }
 
-static struct error *check_event_names(const struct selection *selection,
+static struct error *check_event_names(const struct sample_selection *selection,
 				       const struct recording *recording)
 {
 	AUTO_RELEASE(buf) struct buf names = { 0 };
@@ -141,7 +141,7 @@ static struct error *check_event_names(const struct selection *selection,
 	return NULL;
 }
 
-struct error *selection_check_column(const struct selection *selection,
+struct error *selection_check_column(const struct sample_selection *selection,
 				     const struct recording *recording, enum column column,
 				     const char *what)
 {
@@ -155,7 +155,7 @@ struct error *selection_check_column(const struct selection *selection,
 static struct error *selector_begin(struct sink *sink, struct recording *recording)
 {
 	struct selector *selector = container_of(sink, struct selector, sink);
-	const struct selection *selection = selector->selection;
+	const struct sample_selection *selection = selector->selection;
 
 	TRY(check_event_names(selection, recording));
 	if (selection->times.ranges.count)
@@ -179,8 +179,8 @@ static struct error *selector_end_segment(struct sink *sink, struct tables *tabl
 	return error;
 }
 
-void selector_init(struct selector *selector, const struct selection *selection, struct view *view,
-		   struct sink *next, bool sums)
+void selector_init(struct selector *selector, const struct sample_selection *selection,
+		   struct view *view, struct sink *next, bool sums)
 {
 	bool by_stack = !sums && view_selects(&view->options);
 	bool by_thread =

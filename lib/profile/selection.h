@@ -6,28 +6,28 @@
 #include "lib/profile/view.h"
 
 /* An empty list selects everything. Text must outlive the selection. */
-struct selection {
+struct sample_selection {
 	struct times times;
 	text_vec events, comms;
 	struct u32_map pids, tids, cpus;
 };
 
-void selection_release(struct selection *selection);
+void sample_selection_release(struct sample_selection *selection);
 
-bool selection_wants_event(const struct selection *selection, const struct event *event);
+bool selection_wants_event(const struct sample_selection *selection, const struct event *event);
 /* Whether `wanted` is the event's name, with or without its modifiers or its system. */
 bool event_name_matches(const struct event *event, const char *wanted);
-bool selection_wants_thread(const struct selection *selection, const struct tables *tables,
+bool selection_wants_thread(const struct sample_selection *selection, const struct tables *tables,
 			    const struct thread *thread);
 /* Fails with a usage error that says `what`, unless an event that is wanted has the column. */
-struct error *selection_check_column(const struct selection *selection,
+struct error *selection_check_column(const struct sample_selection *selection,
 				     const struct recording *recording, enum column column,
 				     const char *what) MUST_USE;
 
 /* A sink that passes on the selected samples, and counts the others as filtered. */
 struct selector {
 	struct sink sink;
-	const struct selection *selection;
+	const struct sample_selection *selection;
 	struct view *view;
 	struct sink *next;
 	bool by_stack, by_thread; /* false where `next` sees to these itself */
@@ -37,6 +37,6 @@ struct selector {
 };
 
 /* With `sums`, `next` is a profile that leaves out threads and stacks itself. */
-void selector_init(struct selector *selector, const struct selection *selection, struct view *view,
-		   struct sink *next, bool sums);
+void selector_init(struct selector *selector, const struct sample_selection *selection,
+		   struct view *view, struct sink *next, bool sums);
 void selector_release(struct selector *selector);

@@ -1,7 +1,7 @@
 #include "lib/profile/view.h"
 
 #include "lib/profile/naming.h"
-#include "lib/profile/rules.h"
+#include "lib/profile/patterns.h"
 
 /* What the patterns and the lists of names say of a function. */
 struct treatment {
@@ -20,7 +20,7 @@ struct call_state {
 
 struct view_state {
 	struct naming *naming;
-	struct rules *rules; /* NULL without patterns */
+	struct patterns *patterns; /* NULL without patterns */
 	bool collapse;
 	struct string_map dsos, symbols;
 	u32_vec first_callees; /* by call: most have just one, which then needs no hashing */
@@ -67,7 +67,7 @@ struct error *view_new(const struct view_options *options, struct view **out)
 	vec_for_each(symbol, &options->symbols)
 		string_map_insert(&state->symbols, *symbol);
 	if (has_patterns(options))
-		TRY(rules_new(options, &state->rules));
+		TRY(patterns_new(options, &state->patterns));
 	*out = MOVE(view);
 	return NULL;
 }
@@ -85,8 +85,8 @@ void view_free(struct view *view)
 
 	view_end_segment(view);
 	naming_free(state->naming);
-	if (state->rules)
-		rules_free(state->rules);
+	if (state->patterns)
+		patterns_free(state->patterns);
 	string_map_release(&state->dsos);
 	string_map_release(&state->symbols);
 	vec_release(&state->first_callees);
@@ -138,7 +138,8 @@ static const struct treatment *judge(struct view *view, u32 function)
 	if (likely(treatment->judged))
 		return treatment;
 
-	struct verdict verdict = rules_judge(view->state->rules, view_full_name(view, function));
+	struct verdict verdict =
+		patterns_judge(view->state->patterns, view_full_name(view, function));
 
 	treatment->judged = true;
 	treatment->folded = verdict.folded;
@@ -201,8 +202,8 @@ static u32 extend_by_patterns(struct view *view, u32 parent, u32 site)
 static u32 extend(struct view *view, u32 call, struct frame_sites sites)
 {
 	for (u32 i = 0; i < sites.count && call != PATH_EXCLUDED; i++)
-		call = view->state->rules ? extend_by_patterns(view, call, sites.items[i]) :
-					    add_frame(view, call, sites.items[i]);
+		call = view->state->patterns ? extend_by_patterns(view, call, sites.items[i]) :
+					       add_frame(view, call, sites.items[i]);
 	return call;
 }
 
@@ -289,8 +290,9 @@ static u32 select_path(struct view *view, const struct tables *tables, u32 stack
 	const struct view_state *state = view->state;
 	u32 call = stack_call(view, tables, stack);
 
-	if (call == PATH_EXCLUDED || (state->rules && state->call_states.items[call].included !=
-							      rules_required(state->rules)))
+	if (call == PATH_EXCLUDED ||
+	    (state->patterns &&
+	     state->call_states.items[call].included != patterns_required(state->patterns)))
 		return PATH_EXCLUDED;
 	if ((view->options.dsos.count || view->options.symbols.count) &&
 	    !is_listed(view, tables, stack))

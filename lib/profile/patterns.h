@@ -5,7 +5,7 @@
 
 enum { MAX_INCLUDE_PATTERNS = 64 };
 
-struct rules;
+struct patterns;
 
 /* Text lasts until the next call. */
 struct verdict {
@@ -15,10 +15,10 @@ struct verdict {
 	u64 included; /* a bit for each include pattern that matches */
 };
 
-struct error *rules_new(const struct view_options *options, struct rules **out) MUST_USE;
-void rules_free(struct rules *rules);
-DEFINE_AUTO(rules)
+struct error *patterns_new(const struct view_options *options, struct patterns **out) MUST_USE;
+void patterns_free(struct patterns *patterns);
+DEFINE_AUTO(patterns)
 
-struct verdict rules_judge(struct rules *rules, const char *name);
+struct verdict patterns_judge(struct patterns *patterns, const char *name);
 /* The bits that the frames of a stack must have between them. */
-u64 rules_required(const struct rules *rules);
+u64 patterns_required(const struct patterns *patterns);

@@ -1,4 +1,4 @@
-#include "lib/profile/rules.h"
+#include "lib/profile/patterns.h"
 
 #include "lib/base/text.h"
 #include "lib/profile/pattern.h"
@@ -11,7 +11,7 @@ struct rule {
 
 typedef VEC(struct rule) rule_vec;
 
-struct rules {
+struct patterns {
 	rule_vec groups, folds, includes, excludes;
 	struct buf name, next, entry_group;
 };
@@ -71,18 +71,21 @@ static struct error *add_lists(rule_vec *rules, const text_vec *lists,
 	return NULL;
 }
 
-struct error *rules_new(const struct view_options *options, struct rules **out)
+struct error *patterns_new(const struct view_options *options, struct patterns **out)
 {
-	AUTO(rules) struct rules *rules = NEW(struct rules);
+	AUTO(patterns) struct patterns *patterns = NEW(struct patterns);
 
-	TRY(error_wrap(add_lists(&rules->groups, &options->group_pats, add_group), "--group-pats"));
-	TRY(error_wrap(add_lists(&rules->folds, &options->fold_pats, add_plain), "--fold-pats"));
-	TRY(error_wrap(add_lists(&rules->includes, &options->inc_pats, add_plain), "--inc-pats"));
-	TRY(error_wrap(add_lists(&rules->excludes, &options->exc_pats, add_plain), "--exc-pats"));
-	if (rules->includes.count > MAX_INCLUDE_PATTERNS)
+	TRY(error_wrap(add_lists(&patterns->groups, &options->group_pats, add_group),
+		       "--group-pats"));
+	TRY(error_wrap(add_lists(&patterns->folds, &options->fold_pats, add_plain), "--fold-pats"));
+	TRY(error_wrap(add_lists(&patterns->includes, &options->inc_pats, add_plain),
+		       "--inc-pats"));
+	TRY(error_wrap(add_lists(&patterns->excludes, &options->exc_pats, add_plain),
+		       "--exc-pats"));
+	if (patterns->includes.count > MAX_INCLUDE_PATTERNS)
 		return error_usage("--inc-pats: more than %d patterns; ';' is AND, and '|' is OR",
 				   MAX_INCLUDE_PATTERNS);
-	*out = MOVE(rules);
+	*out = MOVE(patterns);
 	return NULL;
 }
 
@@ -95,42 +98,42 @@ static void release_list(rule_vec *rules)
 	vec_release(rules);
 }
 
-void rules_free(struct rules *rules)
+void patterns_free(struct patterns *patterns)
 {
-	release_list(&rules->groups);
-	release_list(&rules->folds);
-	release_list(&rules->includes);
-	release_list(&rules->excludes);
-	buf_release(&rules->name);
-	buf_release(&rules->next);
-	buf_release(&rules->entry_group);
-	free(rules);
+	release_list(&patterns->groups);
+	release_list(&patterns->folds);
+	release_list(&patterns->includes);
+	release_list(&patterns->excludes);
+	buf_release(&patterns->name);
+	buf_release(&patterns->next);
+	buf_release(&patterns->entry_group);
+	free(patterns);
 }
 
 /* Each rule sees the name that the rules before it made. */
-static void find_group(struct rules *rules, const char *name, struct verdict *verdict)
+static void find_group(struct patterns *patterns, const char *name, struct verdict *verdict)
 {
-	vec_for_each(rule, &rules->groups) {
+	vec_for_each(rule, &patterns->groups) {
 		if (!pattern_matches(rule->pattern, name))
 			continue;
 		if (!*rule->name)
 			return;
 
-		struct buf *made = rule->entry ? &rules->entry_group : &rules->next;
+		struct buf *made = rule->entry ? &patterns->entry_group : &patterns->next;
 
 		made->size = 0;
 		pattern_expand(rule->pattern, name, rule->name, made);
 		if (rule->entry) {
 			verdict->entry_group = buf_cstr(made);
-			rules->next.size = 0;
-			buf_printf(&rules->next, "%s <<%s>>", verdict->entry_group, name);
+			patterns->next.size = 0;
+			buf_printf(&patterns->next, "%s <<%s>>", verdict->entry_group, name);
 		}
 
-		struct buf spare = rules->name;
+		struct buf spare = patterns->name;
 
-		rules->name = rules->next;
-		rules->next = spare;
-		name = verdict->group = buf_cstr(&rules->name);
+		patterns->name = patterns->next;
+		patterns->next = spare;
+		name = verdict->group = buf_cstr(&patterns->name);
 		if (rule->entry)
 			return;
 	}
@@ -145,22 +148,22 @@ static bool any_matches(const rule_vec *rules, const char *name)
 	return false;
 }
 
-struct verdict rules_judge(struct rules *rules, const char *name)
+struct verdict patterns_judge(struct patterns *patterns, const char *name)
 {
 	struct verdict verdict = { 0 };
 
-	find_group(rules, name, &verdict);
+	find_group(patterns, name, &verdict);
 	if (verdict.group)
 		name = verdict.group;
-	verdict.excluded = any_matches(&rules->excludes, name);
-	verdict.folded = any_matches(&rules->folds, name);
-	for (size_t i = 0; i < rules->includes.count; i++)
-		verdict.included |= (u64)pattern_matches(rules->includes.items[i].pattern, name)
+	verdict.excluded = any_matches(&patterns->excludes, name);
+	verdict.folded = any_matches(&patterns->folds, name);
+	for (size_t i = 0; i < patterns->includes.count; i++)
+		verdict.included |= (u64)pattern_matches(patterns->includes.items[i].pattern, name)
 				    << i;
 	return verdict;
 }
 
-u64 rules_required(const struct rules *rules)
+u64 patterns_required(const struct patterns *patterns)
 {
-	return rules->includes.count ? UINT64_MAX >> (64 - rules->includes.count) : 0;
+	return patterns->includes.count ? UINT64_MAX >> (64 - patterns->includes.count) : 0;
 }
