@@ -7,6 +7,7 @@
 struct search_options {
 	const char *symfs; /* a directory that stands for "/" */
 	const char *kallsyms; /* a copy of the recorded kernel's /proc/kallsyms */
+	bool download; /* from the servers in DEBUGINFOD_URLS; the symbolizer sets it for itself */
 	/* For what a perf.data names without a build-id: */
 	bool recorded_here; /* its host name and kernel release are this machine's */
 	u64 recorded_unix_ns; /* a file that changed after this date is another; 0 if unknown */

@@ -1,0 +1,19 @@
+/*
+ * Opens a file's DWARF for libdw, with just the sections that names and lines need. Left to itself,
+ * libdw inflates every section with zlib, one after another, and its older versions lack zstd.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "lib/symbol/elf_file.h"
+
+/* A zeroed one is closed. */
+struct debug_info {
+	Dwarf *dwarf;
+	struct elf_file *file; /* a handle of its own, whose sections are altered */
+	VEC(void *) inflated;
+};
+
+bool debug_info_open(struct debug_info *info, const struct elf_file *file);
+void debug_info_release(struct debug_info *info);
