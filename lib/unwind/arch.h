@@ -1,21 +1,8 @@
 /* What unwinding needs to know of an architecture. Each works on any host. */
 #pragma once
 
+#include "lib/unwind/code.h"
 #include "lib/unwind/rule.h"
-
-/* A place in a file's image. */
-struct code {
-	const u8 *image;
-	u64 size, at;
-};
-
-/* The `size` bytes that start `delta` from the place, or NULL. */
-static inline const u8 *code_bytes(struct code code, s64 delta, u64 size)
-{
-	u64 at = code.at + delta;
-
-	return at <= code.size && size <= code.size - at ? code.image + at : NULL;
-}
 
 enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
 

@@ -1,26 +1,14 @@
 #include "lib/unwind/rules.h"
 
-#include <gelf.h>
+#include "lib/symbol/elf_file.h"
 
 /* Enough for the dynamic linker's entry code, which makes two calls. */
 enum { ENTRY_CODE_SIZE = 80 };
 
-/* The first section with contents whose name ends so, as in ".zdebug_frame". */
-static bool find_section(Elf *elf, const char *suffix, GElf_Shdr *header)
+static bool has_debug_frame(Elf *elf)
 {
-	size_t names;
-
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS ?
-					   elf_strptr(elf, names, header->sh_name) :
-					   NULL;
-
-		if (name && ends_with(name, suffix))
-			return true;
-	}
-	return false;
+	return elf &&
+	       (elf_section_named(elf, ".debug_frame") || elf_section_named(elf, ".zdebug_frame"));
 }
 
 static Dwarf_Frame *row_in(Dwarf_CFI *cfi, u64 vaddr)
@@ -37,14 +25,12 @@ static Dwarf_CFI *debug_frame(struct rules *rules)
 		return rules->debug_frame;
 	rules->sought_debug_frame = true;
 
-	Elf *elf = binary_elf(rules->binary);
-	GElf_Shdr header;
+	Elf *elf = binary_elf(rules->image.binary);
 
-	if (!find_section(elf, "debug_frame", &header)) {
-		elf = binary_debug_elf(rules->binary);
-		if (!find_section(elf, "debug_frame", &header))
-			return NULL;
-	}
+	if (!has_debug_frame(elf))
+		elf = binary_debug_elf(rules->image.binary);
+	if (!has_debug_frame(elf))
+		return NULL;
 	rules->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	rules->debug_frame = dwarf_getcfi(rules->dwarf);
 	return rules->debug_frame;
@@ -52,40 +38,39 @@ static Dwarf_CFI *debug_frame(struct rules *rules)
 
 static void find_go_table(struct rules *rules, Elf *elf)
 {
-	GElf_Shdr table, text;
+	Elf_Scn *table = elf_section_named(elf, ".gopclntab") ?:
+				 elf_section_named(elf, ".data.rel.ro.gopclntab");
+	GElf_Shdr text;
 
-	if (!find_section(elf, ".gopclntab", &table) || !find_section(elf, ".text", &text))
-		return;
-
-	const u8 *data = code_bytes(rules_code(rules, table.sh_offset), 0, table.sh_size);
-
-	if (data)
-		go_table_init(&rules->go, cursor_over(data, table.sh_size), text.sh_addr);
+	if (table && gelf_getshdr(elf_section_named(elf, ".text"), &text))
+		go_table_init(&rules->go, elf_section_bytes(table), text.sh_addr);
 }
 
 /* Older linkers give a library an entry point too. The dynamic linker has no .init section. */
 static bool can_start_process(Elf *elf, const GElf_Ehdr *header)
 {
-	GElf_Shdr section;
-
-	return header->e_type == ET_EXEC || find_section(elf, ".interp", &section) ||
-	       !find_section(elf, ".init", &section);
+	return header->e_type == ET_EXEC || elf_section_named(elf, ".interp") ||
+	       !elf_section_named(elf, ".init");
 }
 
-struct rules *rules_new(const struct arch *arch, struct binary *binary)
+static struct rules *rules_new(const struct arch *arch, struct binary *binary)
 {
 	struct rules *rules = NEW(struct rules);
 	Elf *elf = binary_elf(binary);
 	GElf_Ehdr header;
-	size_t size = 0;
+	GElf_Phdr segment;
 
 	rules->arch = arch;
-	rules->binary = binary;
+	rules->image.binary = binary;
+	rules->generated = binary_is_other_format(binary);
 	if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != arch->elf_machine ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64)
 		return rules;
-	rules->code.image = (const u8 *)elf_rawfile(elf, &size);
-	rules->code.size = size;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			rules->image.size =
+				MAX(rules->image.size, segment.p_offset + segment.p_filesz);
+	}
 	rules->eh_frame = dwarf_getcfi_elf(elf);
 	find_go_table(rules, elf);
 
@@ -96,22 +81,34 @@ struct rules *rules_new(const struct arch *arch, struct binary *binary)
 	return rules;
 }
 
-void rules_free(struct rules *rules)
+static void rules_free(void *data)
 {
+	struct rules *rules = data;
+
 	map_for_each(entry, &rules->rows)
 		free(entry->value);
 	row_map_release(&rules->rows);
 	rule_map_release(&rules->cache);
+	block_map_release(&rules->image.blocks);
 	dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->dwarf);
 	free(rules);
 }
 
+struct rules *rules_of(const struct arch *arch, struct binary *binary)
+{
+	struct attachment *attachment = binary_attachment(binary);
+
+	if (unlikely(!attachment->data))
+		*attachment = (struct attachment){ rules_new(arch, binary), rules_free };
+	return attachment->data;
+}
+
 /* A return address can lie past its function, if the call was the last instruction. */
 static bool lookup_vaddr(struct rules *rules, u64 file_offset, enum frame_kind kind, u64 *vaddr)
 {
-	return rules->code.image &&
-	       binary_vaddr(rules->binary, file_offset - (kind == FRAME_RETURN), vaddr);
+	return rules->image.size &&
+	       binary_vaddr(rules->image.binary, file_offset - (kind == FRAME_RETURN), vaddr);
 }
 
 static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum frame_kind kind,
@@ -128,7 +125,8 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 		rule.flags = RULE_INFERRED;
 		return rule;
 	}
-	if (binary_find_function(rules->binary, file_offset - (kind == FRAME_RETURN), &function))
+	if (binary_find_function(rules->image.binary, file_offset - (kind == FRAME_RETURN),
+				 &function))
 		rule.flags = arch->has_prologue(rules_code(rules, function.start)) ?
 				     RULE_HAS_PROLOGUE :
 				     RULE_NO_PROLOGUE;

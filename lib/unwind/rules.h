@@ -12,8 +12,8 @@ struct rules {
 	struct rule_map cache; /* by rule_key() */
 	struct row_map rows; /* the few that were needed in full */
 	const struct arch *arch;
-	struct binary *binary;
-	struct code code; /* no image if the file is missing, or of another architecture */
+	struct image image; /* empty if the file is missing, or of another architecture */
+	bool generated; /* it is not ELF, but a file that a runtime keeps its code in */
 	u64 entry_vaddr; /* where a process starts, if that code has no CFI; or 0 */
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf; /* owns debug_frame */
@@ -21,8 +21,8 @@ struct rules {
 	struct go_table go;
 };
 
-struct rules *rules_new(const struct arch *arch, struct binary *binary);
-void rules_free(struct rules *rules);
+/* The binary owns them. They last until a mapping is next added to its set. */
+struct rules *rules_of(const struct arch *arch, struct binary *binary);
 
 static inline u64 rule_key(u64 file_offset, enum frame_kind kind)
 {
@@ -43,7 +43,7 @@ static inline const struct rule *rules_find(struct rules *rules, u64 file_offset
 /* The row of CFI behind a rule, or NULL. `rules` owns it. */
 Dwarf_Frame *rules_find_row(struct rules *rules, u64 file_offset, enum frame_kind kind);
 
-static inline struct code rules_code(const struct rules *rules, u64 file_offset)
+static inline struct code rules_code(struct rules *rules, u64 file_offset)
 {
-	return (struct code){ rules->code.image, rules->code.size, file_offset };
+	return (struct code){ &rules->image, file_offset };
 }

@@ -4,11 +4,8 @@
 
 #include "lib/unwind/rules.h"
 
-DEFINE_MAP(rules_map, uintptr_t, struct rules *, hash_u64, map_equal)
-
 struct unwinder {
 	const struct arch *arch; /* NULL for one that is not supported */
-	struct rules_map by_binary;
 };
 
 /* A mapping of code, with what is needed to look up an address in it. */
@@ -44,11 +41,6 @@ struct unwinder *unwinder_new(const char *arch)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	if (!unwinder)
-		return;
-	map_for_each(entry, &unwinder->by_binary)
-		rules_free(entry->value);
-	rules_map_release(&unwinder->by_binary);
 	free(unwinder);
 }
 
@@ -62,12 +54,9 @@ static bool find_place(struct unwinder *unwinder, struct space *space, u64 addr,
 	*place = (struct place){ region->start, region->end - region->start,
 				 region->start - region->file_offset, NULL };
 	if (region->binary && region->kind != OBJECT_JIT) {
-		struct rules **rules =
-			rules_map_slot(&unwinder->by_binary, (uintptr_t)region->binary);
+		struct rules *rules = rules_of(unwinder->arch, region->binary);
 
-		if (!*rules)
-			*rules = rules_new(unwinder->arch, region->binary);
-		place->rules = *rules;
+		place->rules = rules->generated ? NULL : rules;
 	}
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
- * Turns a thread's user registers and a copy of its stack into a call chain. An unwinder belongs
- * to the thread that owns the binaries, and must be freed before them.
+ * Turns a thread's user registers and a copy of its stack into a call chain. It keeps what it
+ * learns in the binaries' attachments, so only the thread that owns those may call it.
  */
 #pragma once
 

@@ -72,7 +72,7 @@ static enum call_kind call_before(struct code code, u64 *target)
 	const u8 *end = bytes + 7;
 
 	*target = code.at + read_s32(end - 4);
-	if (end[-5] == 0xe8 && *target < code.size)
+	if (end[-5] == 0xe8 && *target < code.image->size)
 		return CALL_DIRECT;
 	for (int size = 2; size <= 7; size++) {
 		const u8 *call = end - size;
