@@ -15,7 +15,6 @@
 enum {
 	TASK_DEAD = 0x80,
 	PF_EXITING = 0x4,
-	PF_KTHREAD = 0x200000,
 };
 
 struct upid {
@@ -64,7 +63,7 @@ struct sched_entity {
 /* What /proc/PID/schedstat shows. The times are on the run queue's clock. */
 struct sched_info {
 	unsigned long pcount;
-	unsigned long long run_delay, last_queued;
+	unsigned long long run_delay, last_arrival, last_queued;
 } RELOCATED;
 
 struct thread_info {
@@ -79,8 +78,10 @@ struct cred {
 
 struct task_struct {
 	struct thread_info thread_info;
-	unsigned int __state, flags;
-	int on_cpu, pid, tgid;
+	void *stack;
+	unsigned int flags;
+	unsigned int on_cpu; /* libbpf fits only unsigned loads to a field that has shrunk */
+	int pid, tgid;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct task_struct *group_leader;
@@ -92,8 +93,17 @@ struct task_struct {
 } RELOCATED;
 
 struct pt_regs___user {
-	unsigned long ip; /* x86-64 */
+	unsigned long ip, orig_ax; /* x86-64 */
 	__u64 pc; /* arm64 */
+} RELOCATED;
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+} RELOCATED;
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 } RELOCATED;
 
 static __always_inline struct task_struct *current_task(void)
@@ -116,4 +126,20 @@ static __always_inline void task_copy_comm(const struct task_struct *task, void 
 
 	((__u64 *)to)[0] = from[0];
 	((__u64 *)to)[1] = from[1];
+}
+
+/*
+ * Whether the current task merely happens to be on the CPU. `ctx` is a tracepoint's, and so lies on
+ * the kernel's stack. Interrupts have stacks of their own, but for those that x86 takes from user
+ * mode: these, like faults, have no system call number.
+ */
+static __always_inline bool in_interrupt(const void *ctx)
+{
+	struct task_struct *task = current_task();
+	struct pt_regs___user *regs = (void *)bpf_task_pt_regs(task);
+
+	if (!task->pid || ctx < task->stack || ctx > (void *)regs)
+		return true;
+	return bpf_core_field_exists(regs->orig_ax) && regs->orig_ax == -1UL &&
+	       !(task->flags & PF_EXITING);
 }

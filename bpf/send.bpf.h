@@ -90,31 +90,34 @@ static __always_inline struct send_buffer *send_buffer(void)
 #endif
 }
 
-/* Starts a user-mode sample with no ip and no payload. Does not count a hit. */
-static __always_inline struct send_buffer *send_begin(struct send_cell *cell, __u64 time_ns,
-						      __u64 period)
+/* Makes `sample` one of this task in user mode, with no ip and no payload. */
+static __always_inline void send_describe(struct wire_sample *sample,
+					  const struct task_struct *task, __u64 time_ns)
 {
-	const struct task_struct *task = current_task();
-	struct send_buffer *buffer = send_buffer();
-
-	if (!buffer) {
-		send_count(&cell->lost);
-		return NULL;
-	}
-
-	struct wire_sample *sample = &buffer->sample;
-
 	*sample = (struct wire_sample){ .head.kind = WIRE_SAMPLE, .mode = PERF_RECORD_MISC_USER };
 	sample->head.time_ns = time_ns;
-	sample->event = cell->event;
-	sample->period = period;
-	sample->cpu = bpf_get_smp_processor_id();
 	sample->pid = task_pid(task);
 	sample->tid = task_tid(task);
 	sample->uid = task->cred->uid.val;
 	sample->gid = task->cred->gid.val;
 	sample->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	task_copy_comm(task, sample->comm);
+}
+
+/* Starts a sample of the current task. Does not count a hit. */
+static __always_inline struct send_buffer *send_begin(struct send_cell *cell, __u64 time_ns,
+						      __u64 period)
+{
+	struct send_buffer *buffer = send_buffer();
+
+	if (!buffer) {
+		send_count(&cell->lost);
+		return NULL;
+	}
+	send_describe(&buffer->sample, current_task(), time_ns);
+	buffer->sample.event = cell->event;
+	buffer->sample.period = period;
+	buffer->sample.cpu = bpf_get_smp_processor_id();
 	return buffer;
 }
 
@@ -161,7 +164,7 @@ static __always_inline __u32 send_add_chain(void *ctx, struct send_buffer *buffe
 	if (bytes <= 0)
 		return 0;
 	*size += bytes;
-	return bytes / 8;
+	return bytes / sizeof(__u64);
 }
 
 /* Sends a sample that has passed its filter. `kernel_skip` is negative for no kernel chain. */

@@ -7,13 +7,13 @@ static struct sender *sender_of(struct producer *producer)
 	return container_of(producer, struct sender, producer);
 }
 
-static struct error *start(struct producer *producer)
+struct error *sender_start(struct producer *producer)
 {
 	selection_start(&sender_of(producer)->selection);
 	return NULL;
 }
 
-static struct error *stop(struct producer *producer)
+struct error *sender_stop(struct producer *producer)
 {
 	selection_stop(&sender_of(producer)->selection);
 	/* A hit that is counted must have reached its ring before the last drain. */
@@ -40,8 +40,9 @@ static void count(struct producer *producer)
 
 void sender_init(struct sender *sender)
 {
-	sender->producer =
-		(struct producer){ .uses_bpf = true, .start = start, .count = count, .stop = stop };
+	sender->producer = (struct producer){
+		.uses_bpf = true, .start = sender_start, .count = count, .stop = sender_stop
+	};
 }
 
 static struct error *configure(struct sender *sender)

@@ -44,6 +44,9 @@ struct sender {
 
 /* Sets `uses_bpf`, start(), count() and stop() in a zeroed sender. */
 void sender_init(struct sender *sender);
+/* For a producer that has more to do in start() or stop(). */
+struct error *sender_start(struct producer *producer) MUST_USE;
+struct error *sender_stop(struct producer *producer) MUST_USE;
 /*
  * Sets the rate, the stacks and the common columns in the events' rows, and loads the object and
  * the filters. `caller` is a program that calls send_finish().
