@@ -24,7 +24,7 @@ struct arch {
 	/* What kind of call returns here. Gives a direct one's target as an offset in the image. */
 	enum call_kind (*call_before)(struct code code, u64 *target);
 	/* Works out a rule from the instructions ahead, as for PLT stubs and the C runtime's. */
-	bool (*infer_rule)(struct code code, struct rule *rule);
+	bool (*infer_rule)(struct code code, enum frame_kind kind, struct rule *rule);
 	/* The rule for a Go function that has moved its stack pointer by `frame_size`. */
 	struct rule (*go_rule)(s32 frame_size);
 };

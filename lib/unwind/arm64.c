@@ -58,13 +58,13 @@ static bool is_plain(u32 word)
 }
 
 /* Knows code that reaches its return, or a PLT's jump, without touching the stack. */
-static bool infer_rule(struct code code, struct rule *rule)
+static bool infer_rule(struct code code, enum frame_kind kind, struct rule *rule)
 {
 	int at = 0;
 
 	while (at < 32 && is_plain(instruction(code, at)))
 		at++;
-	if (instruction(code, at) != RET && instruction(code, at) != BR_X17)
+	if (kind != FRAME_PC || (instruction(code, at) != RET && instruction(code, at) != BR_X17))
 		return false;
 	*rule = (struct rule){ .kind = RULE_SP };
 	/* The PLT's header starts with stp x16, x30, [sp, #-16]!, for the lazy resolver. */

@@ -120,8 +120,7 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 
 	if (rules->entry_vaddr && vaddr - rules->entry_vaddr < ENTRY_CODE_SIZE)
 		return (struct rule){ .kind = RULE_ENTRY };
-	/* After a call that never returns comes another function, so start only where it runs. */
-	if (kind == FRAME_PC && arch->infer_rule(rules_code(rules, file_offset), &rule)) {
+	if (arch->infer_rule(rules_code(rules, file_offset), kind, &rule)) {
 		rule.flags = RULE_INFERRED;
 		return rule;
 	}

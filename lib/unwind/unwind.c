@@ -112,7 +112,7 @@ static void run_plain_frames(struct walk *walk)
 		struct rule rule = rule_at(&walk->place, pc, FRAME_RETURN);
 		u64 cfa = (rule.kind == RULE_FP ? fp : sp) + rule.cfa_offset, ra, saved_fp;
 
-		if (unlikely(rule.kind > RULE_FP || !rule.ra_offset || cfa <= sp ||
+		if (unlikely(rule.kind > RULE_FP || rule.flags || !rule.ra_offset || cfa <= sp ||
 			     !piece_read(&piece, cfa + rule.ra_offset, &ra) ||
 			     !piece_read(&piece, cfa + rule.fp_offset, &saved_fp)))
 			break;
@@ -139,7 +139,7 @@ static enum step_result step_compact(struct walk *walk, struct rule rule)
 
 	if (!registers_has(regs, base)) {
 		/* On arm64, a frame pointer leads to the place where its own frame saved it. */
-		if (!fp_known || !rule.fp_offset)
+		if (!fp_known || rule.ra_offset != rule.fp_offset + 8)
 			return STEP_NO_REGISTER;
 		cfa = fp - rule.fp_offset;
 	}

@@ -34,16 +34,23 @@ static bool is_sigreturn(struct code code)
 	return CODE_IS(code, 0, call) || CODE_IS(code, -7, call) || CODE_IS(code, -9, call);
 }
 
+static bool sets_frame_pointer(struct code code, s64 delta)
+{
+	return CODE_IS(code, delta, "\x48\x89\xe5") || CODE_IS(code, delta, "\x48\x8b\xec");
+}
+
+/* Compilers put other instructions before push %rbp, and between it and mov %rsp, %rbp. */
 static bool has_prologue(struct code code)
 {
-	if (CODE_IS(code, 0, "\xf3\x0f\x1e\xfa"))
-		code.at += 4;
-	if (!CODE_IS(code, 0, "\x55"))
-		return false;
-	/* Compilers move other instructions between push %rbp and mov %rsp, %rbp. */
-	for (int gap = 1; gap < 24; gap++) {
-		if (CODE_IS(code, gap, "\x48\x89\xe5") || CODE_IS(code, gap, "\x48\x8b\xec"))
+	bool pushed = false;
+
+	for (int at = 0; at < 32; at++) {
+		if (pushed && sets_frame_pointer(code, at))
 			return true;
+		/* A short function without one may be followed by another with one. */
+		if (CODE_IS(code, at, "\xc3"))
+			break;
+		pushed |= CODE_IS(code, at, "\x55");
 	}
 	return false;
 }
@@ -90,6 +97,7 @@ struct scan {
 	s32 sp;
 	s32 fp_slot; /* where %rbp was popped from, or -1 */
 	s32 own_fp_slot; /* where the scan itself pushed %rbp, or 1 */
+	s32 call_sp; /* at the first call, or 1 */
 	bool fp_changed;
 };
 
@@ -161,8 +169,17 @@ static enum scan_result scan_instruction(struct scan *scan)
 	u8 rex = *op >> 4 == 4 ? *op++ : 0;
 	s64 size;
 
-	if (op[0] == 0xc3 || (op[0] == 0xff && op[1] == 0xe0 && !rex)) /* ret, jmp *%rax */
+	/* ret; or a tail call, test %rax, %rax; je; jmp *%rax, which a switch would not test so. */
+	if (op[0] == 0xc3 ||
+	    (CODE_IS(scan->code, 0, "\xff\xe0") && CODE_IS(scan->code, -5, "\x48\x85\xc0\x74")))
 		return SCAN_RETURNS;
+	/* In a prologue, the return address is just above the frame pointer that was pushed. */
+	if (sets_frame_pointer(scan->code, 0) && CODE_IS(scan->code, -1, "\x55")) {
+		scan->sp += 8;
+		return SCAN_RETURNS;
+	}
+	if (scan->call_sp == 1 && (op[0] == 0xe8 || (op[0] == 0xff && (op[1] >> 3 & 7) == 2)))
+		scan->call_sp = scan->sp;
 	if (op[0] == 0xff && op[1] == 0x25) { /* a PLT's jump */
 		/* The one to the lazy resolver follows two pushes, which that takes off again. */
 		if (CODE_IS(scan->code, -6, "\xff\x35"))
@@ -182,23 +199,28 @@ static enum scan_result scan_instruction(struct scan *scan)
 		size = op[0] == 0xe9 ? 5 + (s64)read_s32(op + 1) : 2 + (s8)op[1];
 	} else {
 		size = plain_size(scan, op, rex);
-		/* What follows a call that never returns is padding or another function. */
-		if (!size || (op[0] == 0xe8 && (op[5] == 0x66 || op[5] == 0x90 || op[5] == 0x55 ||
-						op[5] == 0xf3 || (op[5] == 0x0f && op[6] == 0x1f))))
+		if (!size)
 			return SCAN_UNKNOWN;
 	}
 	scan->code.at += op - start + size;
 	return SCAN_ON;
 }
 
-static bool infer_rule(struct code code, struct rule *rule)
+static bool infer_rule(struct code code, enum frame_kind kind, struct rule *rule)
 {
-	struct scan scan = { .code = code, .fp_slot = -1, .own_fp_slot = 1 };
+	struct scan scan = { code, .fp_slot = -1, .own_fp_slot = 1,
+			     .call_sp = kind != FRAME_RETURN };
 	enum scan_result result = SCAN_ON;
 
 	for (int i = 0; i < MAX_SCAN && result == SCAN_ON; i++)
 		result = scan_instruction(&scan);
 	if (result != SCAN_RETURNS || scan.sp < 0 || scan.fp_changed)
+		return false;
+	/*
+	 * Calls are made with the stack aligned to 16 bytes. This fails where one never returns,
+	 * and the scan has run on into the next function.
+	 */
+	if (scan.call_sp != 1 && (scan.sp - scan.call_sp) % 16 != 8)
 		return false;
 	*rule = (struct rule){ .kind = RULE_SP, .cfa_offset = scan.sp + 8, .ra_offset = -8 };
 	if (scan.fp_slot >= 0)

@@ -74,6 +74,8 @@ int main(void)
 	unsigned long action[] = { (long)handler, SA_SIGINFO | HAS_RESTORER, (long)restorer, 0 };
 	void *first_use[1];
 
+	/* Only its own frame pointer leads on from here, since bare() hides the stack pointer. */
+	first_use[0] = __builtin_frame_address(0);
 	backtrace(first_use, 1);
 	syscall(SYS_rt_sigaction, SIGALRM, action, NULL, 8);
 	bare(work);
