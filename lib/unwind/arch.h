@@ -19,8 +19,8 @@ struct arch {
 
 	/* Whether this is the code that a signal handler returns to. */
 	bool (*is_sigreturn)(struct code code);
-	/* Whether the function that starts here sets up a frame pointer. */
-	bool (*has_prologue)(struct code code);
+	/* How far into the function that starts here its frame pointer is set up; 0 if never. */
+	u32 (*prologue_size)(struct code code);
 	/* What kind of call returns here. Gives a direct one's target as an offset in the image. */
 	enum call_kind (*call_before)(struct code code, u64 *target);
 	/* Works out a rule from the instructions ahead, as for PLT stubs and the C runtime's. */

@@ -25,13 +25,13 @@ static bool is_sigreturn(struct code code)
 	return false;
 }
 
-static bool has_prologue(struct code code)
+static u32 prologue_size(struct code code)
 {
 	for (int at = 0; at < 16 && instruction(code, at) != RET; at++) {
 		if ((instruction(code, at) & 0xffc003ff) == 0x910003fd) /* add x29, sp, #n */
-			return true;
+			return (at + 1) * 4;
 	}
-	return false;
+	return 0;
 }
 
 static enum call_kind call_before(struct code code, u64 *target)
@@ -100,7 +100,7 @@ const struct arch arch_arm64 = {
 	.signal_pc = 568,
 	.signal_regs = { EIGHT(312, 8), EIGHT(376, 8), EIGHT(440, 8), EIGHT(504, 8) },
 	.is_sigreturn = is_sigreturn,
-	.has_prologue = has_prologue,
+	.prologue_size = prologue_size,
 	.call_before = call_before,
 	.infer_rule = infer_rule,
 	.go_rule = go_rule,

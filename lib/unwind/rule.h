@@ -14,6 +14,7 @@ enum rule_kind {
 	RULE_SIGNAL, /* the kernel's signal frame is at the stack pointer */
 	RULE_ENTRY, /* the thread began here */
 	RULE_GUESS, /* no unwind information: try the frame pointer */
+	RULE_NONE, /* nor is the frame pointer yet the function's own */
 	RULE_NO_FILE,
 };
 

@@ -124,11 +124,18 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 		rule.flags = RULE_INFERRED;
 		return rule;
 	}
-	if (binary_find_function(rules->image.binary, file_offset - (kind == FRAME_RETURN),
-				 &function))
-		rule.flags = arch->has_prologue(rules_code(rules, function.start)) ?
-				     RULE_HAS_PROLOGUE :
-				     RULE_NO_PROLOGUE;
+	if (!binary_find_function(rules->image.binary, file_offset - (kind == FRAME_RETURN),
+				  &function))
+		return rule;
+
+	u32 prologue_size = arch->prologue_size(rules_code(rules, function.start));
+
+	if (!prologue_size)
+		rule.flags = RULE_NO_PROLOGUE;
+	else if (file_offset - function.start >= prologue_size)
+		rule.flags = RULE_HAS_PROLOGUE;
+	else
+		rule.kind = RULE_NONE;
 	return rule;
 }
 

@@ -245,7 +245,7 @@ static bool is_credible(struct walk *walk, struct rule guess)
 		return false;
 	return call == CALL_INDIRECT ||
 	       (rules_find(rules, target + 1, FRAME_RETURN)->kind == RULE_GUESS &&
-		arch->has_prologue(rules_code(rules, target)));
+		arch->prologue_size(rules_code(rules, target)));
 }
 
 static enum step_result step(struct walk *walk, struct rule rule)
@@ -261,6 +261,8 @@ static enum step_result step(struct walk *walk, struct rule rule)
 		return step_frame_pointer(walk, true);
 	case RULE_GO_LEAF:
 		return step_compact(walk, rule);
+	case RULE_NONE:
+		return STEP_NO_RULE;
 	case RULE_GUESS:
 		result = step_frame_pointer(walk, false);
 		break;

@@ -40,19 +40,19 @@ static bool sets_frame_pointer(struct code code, s64 delta)
 }
 
 /* Compilers put other instructions before push %rbp, and between it and mov %rsp, %rbp. */
-static bool has_prologue(struct code code)
+static u32 prologue_size(struct code code)
 {
 	bool pushed = false;
 
 	for (int at = 0; at < 32; at++) {
 		if (pushed && sets_frame_pointer(code, at))
-			return true;
+			return at + 3;
 		/* A short function without one may be followed by another with one. */
 		if (CODE_IS(code, at, "\xc3"))
 			break;
 		pushed |= CODE_IS(code, at, "\x55");
 	}
-	return false;
+	return 0;
 }
 
 /* The size of a ModRM byte with its index byte and displacement. */
@@ -135,6 +135,9 @@ static int plain_size(struct scan *scan, const u8 *op, u8 rex)
 	} else if (op[0] == 0x80 || op[0] == 0x83 || op[0] == 0xc1 || op[0] == 0xc6) {
 		written = rm;
 		size++;
+	} else if (op[0] == 0x81 || op[0] == 0xc7) {
+		written = rm;
+		size += 4;
 	} else {
 		return 0;
 	}
@@ -174,7 +177,8 @@ static enum scan_result scan_instruction(struct scan *scan)
 	    (CODE_IS(scan->code, 0, "\xff\xe0") && CODE_IS(scan->code, -5, "\x48\x85\xc0\x74")))
 		return SCAN_RETURNS;
 	/* In a prologue, the return address is just above the frame pointer that was pushed. */
-	if (sets_frame_pointer(scan->code, 0) && CODE_IS(scan->code, -1, "\x55")) {
+	if (sets_frame_pointer(scan->code, 0) &&
+	    (scan->sp == scan->own_fp_slot || CODE_IS(scan->code, -1, "\x55"))) {
 		scan->sp += 8;
 		return SCAN_RETURNS;
 	}
@@ -247,7 +251,7 @@ const struct arch arch_x86_64 = {
 	.signal_pc = 168,
 	.signal_regs = { 144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96 },
 	.is_sigreturn = is_sigreturn,
-	.has_prologue = has_prologue,
+	.prologue_size = prologue_size,
 	.call_before = call_before,
 	.infer_rule = infer_rule,
 	.go_rule = go_rule,
