@@ -2,8 +2,8 @@
 
 #include "lib/symbol/elf_file.h"
 
-/* Enough for the dynamic linker's entry code, which makes two calls. */
-enum { ENTRY_CODE_SIZE = 80 };
+/* The code at an entry point: a program's makes one call, and the dynamic linker's two. */
+enum { PROGRAM_ENTRY_SIZE = 24, LINKER_ENTRY_SIZE = 80 };
 
 static bool has_debug_frame(Elf *elf)
 {
@@ -46,11 +46,12 @@ static void find_go_table(struct rules *rules, Elf *elf)
 		go_table_init(&rules->go, elf_section_bytes(table), text.sh_addr);
 }
 
-/* Older linkers give a library an entry point too. The dynamic linker has no .init section. */
-static bool can_start_process(Elf *elf, const GElf_Ehdr *header)
+static u64 entry_size(Elf *elf, const GElf_Ehdr *header)
 {
-	return header->e_type == ET_EXEC || elf_section_named(elf, ".interp") ||
-	       !elf_section_named(elf, ".init");
+	if (header->e_type == ET_EXEC || elf_section_named(elf, ".interp"))
+		return PROGRAM_ENTRY_SIZE;
+	/* Older linkers give a library an entry point too. The dynamic linker has no .init. */
+	return elf_section_named(elf, ".init") ? 0 : LINKER_ENTRY_SIZE;
 }
 
 static struct rules *rules_new(const struct arch *arch, struct binary *binary)
@@ -76,8 +77,9 @@ static struct rules *rules_new(const struct arch *arch, struct binary *binary)
 
 	AUTO_FREE Dwarf_Frame *entry_row = row_in(rules->eh_frame, header.e_entry);
 
-	if (!entry_row && can_start_process(elf, &header))
-		rules->entry_vaddr = header.e_entry;
+	rules->entry_vaddr = header.e_entry;
+	if (header.e_entry && !entry_row)
+		rules->entry_size = entry_size(elf, &header);
 	return rules;
 }
 
@@ -118,7 +120,7 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 	struct rule rule = { .kind = RULE_GUESS };
 	struct found_symbol function;
 
-	if (rules->entry_vaddr && vaddr - rules->entry_vaddr < ENTRY_CODE_SIZE)
+	if (vaddr - rules->entry_vaddr < rules->entry_size)
 		return (struct rule){ .kind = RULE_ENTRY };
 	if (arch->infer_rule(rules_code(rules, file_offset), kind, &rule)) {
 		rule.flags = RULE_INFERRED;

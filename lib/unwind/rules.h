@@ -14,7 +14,7 @@ struct rules {
 	const struct arch *arch;
 	struct image image; /* empty if the file is missing, or of another architecture */
 	bool generated; /* it is not ELF, but a file that a runtime keeps its code in */
-	u64 entry_vaddr; /* where a process starts, if that code has no CFI; or 0 */
+	u64 entry_vaddr, entry_size; /* the code that starts a process, if it has no CFI */
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf; /* owns debug_frame */
 	bool sought_debug_frame;

@@ -4,6 +4,9 @@
 
 #include "lib/unwind/rules.h"
 
+/* A walk that goes on this far past a doubtful frame shows that it was real. */
+enum { CONFIRMING_FRAMES = 4 };
+
 struct unwinder {
 	const struct arch *arch; /* NULL for one that is not supported */
 };
@@ -26,6 +29,8 @@ struct walk {
 	struct place place;
 	/* Compact rules track two registers. Frames before this one are stepped with all. */
 	size_t precise_depth;
+	/* The first frame found by a register that may not have been a frame pointer; or 0. */
+	size_t doubtful_depth;
 };
 
 struct unwinder *unwinder_new(const char *arch)
@@ -264,6 +269,8 @@ static enum step_result step(struct walk *walk, struct rule rule)
 	case RULE_NONE:
 		return STEP_NO_RULE;
 	case RULE_GUESS:
+		if (!(rule.flags & RULE_HAS_PROLOGUE) && !walk->doubtful_depth)
+			walk->doubtful_depth = walk->chain->depth;
 		result = step_frame_pointer(walk, false);
 		break;
 	default:
@@ -301,6 +308,7 @@ static bool walk_stack(struct walk *walk)
 
 	chain->depth = 0;
 	chain->cut = false;
+	walk->doubtful_depth = 0;
 	while (!chain->cut) {
 		run_plain_frames(walk);
 		if (chain->depth == UNWIND_MAX_FRAMES) {
@@ -375,6 +383,11 @@ void unwind(struct unwinder *unwinder, struct space *space, const struct user_st
 	while (walk_stack(&walk) && walk.precise_depth + 1 < chain->depth) {
 		walk.precise_depth = MAX(chain->depth - 1, 2 * walk.precise_depth);
 		load_registers(&walk, stack);
+	}
+	if (chain->cut && walk.doubtful_depth &&
+	    chain->depth < walk.doubtful_depth + CONFIRMING_FRAMES) {
+		chain->depth = walk.doubtful_depth;
+		chain->reason = MARKER_CUT_NO_RULE;
 	}
 	if (chain->cut && !walk.memory.count)
 		chain->reason = MARKER_CUT_NO_STACK;
