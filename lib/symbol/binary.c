@@ -6,7 +6,7 @@
 #include "lib/symbol/contents.h"
 #include "lib/symbol/locate.h"
 #include "lib/symbol/lookup.h"
-#include "lib/symbol/regular.h"
+#include "lib/symbol/vdso.h"
 
 #define OPEN_LIMIT 512
 
@@ -107,7 +107,7 @@ static struct binary_key key_of(const struct mapped_file *mapped)
 				  .identity_hash = map_hash_struct(mapped->identity) };
 
 	if (mapping_is_vdso(mapped)) {
-		key.inode = mapping_is_32_bit(mapped);
+		key.inode = vdso_is_native(mapped);
 	} else if (!mapped->identity.build_id_size) {
 		key.device = (u64)mapped->major << 32 | mapped->minor;
 		key.inode = mapped->inode;
@@ -217,12 +217,13 @@ struct contents *binary_contents(struct binary *binary)
 	if (likely(binary->contents) || binary->absent)
 		return binary->contents;
 
-	const struct search_options *options = &binary->set->options;
 	struct elf_file *file = binary->live ? locate_live(&binary->mapped, &binary->why) : NULL;
 
 	if (file && !is_same_build(binary, file))
 		elf_file_free(MOVE(file));
-	open_binary(binary, file ?: locate_recorded(options, &binary->mapped, &binary->why));
+	if (!file && (!binary->live || identity_known(&binary->mapped.identity)))
+		file = locate_recorded(&binary->set->options, &binary->mapped, &binary->why);
+	open_binary(binary, file);
 	return binary->contents;
 }
 
@@ -260,7 +261,7 @@ const struct identity *binary_identity(struct binary *binary)
 {
 	struct identity *identity = &binary->mapped.identity;
 
-	if (!identity->build_id_size && !identity->hash && file_of(binary))
+	if (!identity_known(identity) && file_of(binary))
 		*identity = *elf_file_identify(binary->contents->file);
 	return identity;
 }
@@ -282,14 +283,11 @@ const char *binary_advice(struct binary *binary)
 		return absences[binary->why];
 	if (contents->file && !elf_file_intact(contents->file))
 		return absences[ABSENT_REPLACED];
+	if (!contents_is_stripped(contents))
+		return NULL;
 	if (mapping_is_vdso(&binary->mapped))
 		return "the kernel exports few of its symbols; install the kernel's debug package";
-
-	const struct symbol_sections *sections = contents_sections(contents);
-
-	if (!sections->count || sections->items[0].dynamic)
-		return "it is stripped; install its debug package or set DEBUGINFOD_URLS";
-	return NULL;
+	return "it is stripped; install its debug package or set DEBUGINFOD_URLS";
 }
 
 bool binary_vaddr(struct binary *binary, u64 file_offset, u64 *vaddr)

@@ -2,6 +2,7 @@
 
 #include "lib/symbol/locate.h"
 #include "lib/symbol/plt.h"
+#include "lib/symbol/vdso.h"
 
 static void read_segments(struct contents *contents)
 {
@@ -83,6 +84,16 @@ struct elf_file *contents_debug(struct contents *contents)
 	return contents->debug;
 }
 
+static bool has_symtab(const struct elf_file *file)
+{
+	return file && elf_section_of_type(file->elf, SHT_SYMTAB);
+}
+
+bool contents_is_stripped(struct contents *contents)
+{
+	return !has_symtab(contents->file) && !has_symtab(contents_debug(contents));
+}
+
 static bool add_section(struct contents *contents, struct elf_file *file, u32 type)
 {
 	struct symbol_sections *sections = &contents->sections;
@@ -119,6 +130,8 @@ bool contents_find_function(struct contents *contents, u64 vaddr, struct found_s
 	/* mold has symbols of its own for the stubs, such as "puts$plt". */
 	if (symtab_find(functions, vaddr, &contents->name, found) && !strstr(found->name, "$plt"))
 		return true;
+	if (file && mapping_is_vdso(contents->mapped))
+		return vdso_find_body(file->elf, functions, vaddr, &contents->name, found);
 	return file && plt_find(file->elf, functions, vaddr, &contents->name, found) &&
 	       elf_file_intact(file);
 }

@@ -31,6 +31,8 @@ struct contents *contents_new(const struct search_options *options,
 void contents_free(struct contents *contents);
 
 struct elf_file *contents_debug(struct contents *contents);
+/* Whether neither it nor its debug file has a full symbol table. Reads no symbols. */
+bool contents_is_stripped(struct contents *contents);
 /* The best symbol tables that there are. */
 const struct symbol_sections *contents_sections(struct contents *contents);
 bool contents_find_function(struct contents *contents, u64 vaddr, struct found_symbol *found);

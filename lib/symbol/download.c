@@ -9,6 +9,19 @@
 #define LIBRARY "libdebuginfod.so.1"
 #define FUNCTION(library, name) ((__typeof__(&name))dlsym(library, #name))
 
+/* Says why the command is waiting, once a server is really asked. */
+static int announce(debuginfod_client *client, UNUSED long done, UNUSED long total)
+{
+	void *library = dlopen(LIBRARY, RTLD_LAZY);
+	const char *url = FUNCTION(library, debuginfod_get_url)(client);
+	bool *announced = FUNCTION(library, debuginfod_get_user_data)(client);
+
+	if (url && !*announced)
+		log_info("downloading %s", url);
+	*announced |= !!url;
+	return 0;
+}
+
 char *download(enum download kind, const struct identity *identity)
 {
 	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
@@ -31,6 +44,11 @@ char *download(enum download kind, const struct identity *identity)
 
 	if (!client)
 		return NULL;
+
+	bool announced = false;
+
+	FUNCTION(library, debuginfod_set_user_data)(client, &announced);
+	FUNCTION(library, debuginfod_set_progressfn)(client, announce);
 
 	int fd = find(client, identity->build_id, identity->build_id_size, &path);
 

@@ -165,7 +165,7 @@ static void add_to_hash(void *state, const void *data, size_t size)
 
 const struct identity *elf_file_identify(struct elf_file *file)
 {
-	if (file->identity.build_id_size || file->identity.hash)
+	if (identity_known(&file->identity))
 		return &file->identity;
 
 	XXH3_state_t *state = XXH3_createState();

@@ -36,6 +36,11 @@ static inline bool elf_file_intact(const struct elf_file *file)
 	return file->image || !elf_file_changed(file);
 }
 
+static inline bool identity_known(const struct identity *identity)
+{
+	return identity->build_id_size || identity->hash;
+}
+
 /* The identity, with a hash of the contents if there is no build-id. */
 const struct identity *elf_file_identify(struct elf_file *file);
 /* The checksum that .gnu_debuglink holds. */

@@ -11,9 +11,9 @@
 #include "lib/symbol/regular.h"
 
 /* File times and process start times move in ticks, so they can be early by this much. */
-#define TICK_NS (10 * NS_PER_MS)
-/* So that one huge file cannot keep the recorder from its rings. */
-#define READ_LIMIT (256 * MIB)
+#define TICK_NS (20 * NS_PER_MS)
+/* In one poll, so that a huge file cannot keep the recorder from its rings. */
+#define READ_LIMIT (16 * MIB)
 
 /* The last number on a line of /proc/PID/status, or `fallback`. */
 static long status_number(const char *status, const char *key, long fallback)
@@ -182,8 +182,9 @@ static bool open_map(struct jit_files *files, int directory, const char *prefix,
 
 	if (fd < 0 && errno == ENXIO)
 		files->refusal = "its perf map is not a regular file; remove what has that name";
-	if (fd < 0 || !is_trusted(files, &status) ||
-	    (!files->options && file_time_ns(status.st_mtim) + TICK_NS < files->born_ns))
+	if (fd < 0 ||
+	    (!files->options && file_time_ns(status.st_mtim) + TICK_NS < files->born_ns) ||
+	    !is_trusted(files, &status))
 		return false;
 	close_cleanup(&files->map.fd);
 	files->map.fd = MOVE_FD(fd);
@@ -231,10 +232,15 @@ static bool has_changed(struct followed *file, struct stat *status)
 }
 
 /* Reads the next piece into `room`. It is empty at the end. */
-static struct cursor next_piece(const struct followed *file, u64 start, u8 *room)
+static struct cursor next_piece(const struct jit_files *files, struct followed *file, u64 start,
+				u8 *room)
 {
-	if (file->offset >= file->size || file->offset - start >= READ_LIMIT)
+	if (file->offset >= file->size)
 		return cursor_over(NULL, 0);
+	if (!files->options && file->offset - start >= READ_LIMIT) {
+		file->size = file->offset;
+		return cursor_over(NULL, 0);
+	}
 
 	ssize_t got =
 		pread(file->fd, room, MIN(file->size - file->offset, JIT_PIECE_SIZE), file->offset);
@@ -255,13 +261,13 @@ static bool advance(struct followed *file, u64 bytes)
 static void read_map(struct jit_files *files, const struct stat *status, u8 *room)
 {
 	struct followed *map = &files->map;
-	u64 written_ns = files->options ? 0 : MIN(file_time_ns(status->st_mtim), now_ns());
+	u64 written_ns = files->options ? 0 : file_time_ns(status->st_mtim);
 	struct cursor in;
 
 	/* A JVM writes each map over the one before. */
 	if (map->offset != JIT_GIVE_UP && hash_tail(map) != map->tail_hash)
 		map->offset = 0;
-	for (u64 start = map->offset; in = next_piece(map, start, room), cursor_left(&in);) {
+	for (u64 start = map->offset; in = next_piece(files, map, start, room), cursor_left(&in);) {
 		bool last = map->offset + cursor_left(&in) == map->size;
 		struct perf_map_piece piece = {
 			.time_ns = files->polled_ns,
@@ -281,7 +287,8 @@ static void read_dump(struct jit_files *files, u8 *room)
 	struct cursor in;
 
 	files->dump_state.time_ns = files->polled_ns;
-	for (u64 start = dump->offset; in = next_piece(dump, start, room), cursor_left(&in);) {
+	for (u64 start = dump->offset;
+	     in = next_piece(files, dump, start, room), cursor_left(&in);) {
 		if (!advance(dump, jitdump_parse(&dump->code, in, &files->dump_state)))
 			break;
 	}

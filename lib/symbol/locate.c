@@ -4,17 +4,15 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <lzma.h>
-#include <sys/auxv.h>
-#include <sys/uio.h>
 
 #include "lib/base/buf.h"
 #include "lib/base/log.h"
 #include "lib/symbol/download.h"
 #include "lib/symbol/regular.h"
+#include "lib/symbol/vdso.h"
 
 /* A program this small is copied when it is mapped, in case it is overwritten soon after. */
 #define SNAPSHOT_LIMIT (256 * KIB)
-#define VDSO_LIMIT MIB
 #define MINI_DEBUG_LIMIT (256 * MIB)
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -24,26 +22,6 @@ static enum absence absence_of(int errnum)
 		return ABSENT_DENIED;
 	return errnum == ESTALE || errnum == ENXIO || errnum == ENOEXEC ? ABSENT_REPLACED :
 									  ABSENT_GONE;
-}
-
-static struct elf_file *own_vdso(void)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	size_t size = header ? header->e_shoff + header->e_shnum * header->e_shentsize : 0;
-
-	return size ? elf_file_from_memory(xmemdup(header, size), size) : NULL;
-}
-
-/* A 32-bit process has another vDSO than trc's. */
-static struct elf_file *vdso_of_process(const struct mapped_file *mapped)
-{
-	size_t size = MIN(mapped->size, VDSO_LIMIT);
-	AUTO_FREE void *image = xmalloc(size);
-	struct iovec here = { image, size }, there = { (void *)mapped->start, size };
-
-	if (process_vm_readv(mapped->pid, &here, 1, &there, 1, 0) != (ssize_t)size)
-		return NULL;
-	return elf_file_from_memory(MOVE(image), size);
 }
 
 struct live_search {
@@ -85,7 +63,7 @@ struct elf_file *locate_live(const struct mapped_file *mapped, enum absence *why
 
 	*why = ABSENT_GONE;
 	if (mapping_is_vdso(mapped))
-		return mapping_is_32_bit(mapped) ? vdso_of_process(mapped) : own_vdso();
+		return vdso_of_process(mapped);
 
 	AUTO_CLOSE int fd = mapping_open(mapped, test_live, &search);
 
@@ -110,6 +88,11 @@ static PRINTF(1, 2) struct elf_file *open_path(const char *format, ...)
 	return elf_file_open(path);
 }
 
+static void warn_stale(const char *path)
+{
+	log_warn("ignoring the stale debug file %s: it is from another build", path);
+}
+
 /* ROOT DIRECTORY/.build-id/ab/cdef SUFFIX */
 static struct elf_file *open_by_build(const char *root, const char *directory,
 				      const struct identity *identity, const char *suffix)
@@ -119,8 +102,15 @@ static struct elf_file *open_by_build(const char *root, const char *directory,
 	if (!root || !identity->build_id_size)
 		return NULL;
 	identity_build_id(identity, id);
-	return if_build(open_path("%s%s/.build-id/%.2s/%s%s", root, directory, id, id + 2, suffix),
-			identity);
+
+	AUTO_FREE char *path =
+		xasprintf("%s%s/.build-id/%.2s/%s%s", root, directory, id, id + 2, suffix);
+	AUTO(elf_file) struct elf_file *file = elf_file_open(path);
+
+	if (!file || identity_matches(&file->identity, identity))
+		return MOVE(file);
+	warn_stale(path);
+	return NULL;
 }
 
 /* perf record keeps a copy of each file that it sampled. */
@@ -137,18 +127,13 @@ static struct elf_file *open_download(const struct search_options *options, enum
 	return path ? if_build(elf_file_open(path), identity) : NULL;
 }
 
-static bool identity_known(const struct identity *identity)
-{
-	return identity->build_id_size || identity->hash;
-}
-
 static struct elf_file *recorded_vdso(const struct search_options *options,
 				      const struct mapped_file *mapped)
 {
 	if (identity_known(&mapped->identity))
-		return if_build(own_vdso(), &mapped->identity) ?:
+		return if_build(vdso_own(), &mapped->identity) ?:
 			       open_perf_copy(&mapped->identity, "/vdso");
-	return options->recorded_here && !mapping_is_32_bit(mapped) ? own_vdso() : NULL;
+	return options->recorded_here && vdso_is_native(mapped) ? vdso_own() : NULL;
 }
 
 /* Without a build-id, the inode must vouch for a file, or the user must, with --symfs. */
@@ -226,8 +211,7 @@ static struct elf_file *open_linked(const char *root, const char *path, struct e
 			    identity_matches(&debug->identity, &file->identity) :
 			    elf_file_crc(debug) == crc)
 			return MOVE(debug);
-		log_warn("ignoring the stale debug file %s: it is of another build of %s",
-			 place + (starts_with(root, "/proc/") ? strlen(root) : 0), path);
+		warn_stale(place);
 	}
 	return NULL;
 }
@@ -288,7 +272,11 @@ struct elf_file *locate_supplement(const struct search_options *options, struct 
 		file = if_build(open_path("%s/%s", options->symfs, name), &identity);
 	if (!file)
 		file = if_build(elf_file_open(name), &identity);
-	return file ?: locate_debug(options, name, 0, &identity, NULL);
+	if (!file)
+		file = locate_debug(options, name, 0, &identity, NULL);
+	if (!file)
+		log_warn("%s is missing or stale: some inlined functions will have no names", name);
+	return file;
 }
 
 struct elf_file *locate_mini_debug(struct elf_file *file)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <time.h>
+#include <unistd.h>
 
 #define DELETED " (deleted)"
 
@@ -35,6 +37,16 @@ char *mapping_path(const struct mapped_file *mapped)
 	return xstrndup(mapped->path, strlen(mapped->path) - suffix);
 }
 
+/* Whether `link` is one of /proc's, to the file that was at `path` or still is. */
+static bool leads_to(const char *link, const char *path)
+{
+	char target[PATH_MAX + sizeof(DELETED)] = "";
+
+	if (readlink(link, target, sizeof(target) - 1) < 0 || !starts_with(target, path))
+		return false;
+	return !target[strlen(path)] || strcmp(target + strlen(path), DELETED) == 0;
+}
+
 int mapping_open(const struct mapped_file *mapped, file_test *test, void *context)
 {
 	AUTO_FREE char *path = mapping_path(mapped);
@@ -50,7 +62,7 @@ int mapping_open(const struct mapped_file *mapped, file_test *test, void *contex
 		struct stat status;
 		AUTO_CLOSE int fd = regular_open(AT_FDCWD, ways[i], 0, &status);
 
-		if (fd >= 0 && test(context, fd, &status, ways[i] == by_range))
+		if (fd >= 0 && test(context, fd, &status, leads_to(ways[i], path)))
 			return MOVE_FD(fd);
 		if (ways[i] == path)
 			reason = fd >= 0 ? ESTALE : errno;
@@ -90,7 +102,7 @@ u64 file_time_ns(struct timespec date)
 
 	clock_gettime(CLOCK_REALTIME, &today);
 
-	s64 time_ns = timespec_ns(date) - timespec_ns(today) + now_ns();
+	u64 now = now_ns(), age_ns = timespec_ns(today) - timespec_ns(date);
 
-	return MAX(time_ns, 0);
+	return age_ns < now ? now - age_ns : 0;
 }

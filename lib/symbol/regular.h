@@ -11,7 +11,8 @@
 /* `flags` is 0 or O_NOFOLLOW. Returns -1 with errno set: ENXIO if it is not a regular file. */
 int regular_open(int directory, const char *path, int flags, struct stat *status);
 
-/* Decides whether an open file is the one wanted. `held`: a process has it mapped right now. */
+/* Decides whether an open file is the one wanted. `held`: the process has it mapped under that
+ * name. */
 typedef bool file_test(void *context, int fd, const struct stat *status, bool held);
 
 /*
@@ -25,21 +26,10 @@ bool mapping_has_inode(const struct mapped_file *mapped, int fd, const struct st
 /* The path without " (deleted)", to be freed. */
 char *mapping_path(const struct mapped_file *mapped);
 
-static inline bool mapping_is_vdso(const struct mapped_file *mapped)
-{
-	return strcmp(mapped->path, "[vdso]") == 0;
-}
-
-/* For the vDSO, which a 64-bit process has far higher. */
-static inline bool mapping_is_32_bit(const struct mapped_file *mapped)
-{
-	return mapped->start < 4 * GIB;
-}
-
 static inline u64 timespec_ns(struct timespec time)
 {
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
 }
 
-/* A file's time on the samples' clock; 0 if it is before the boot. */
+/* A file's time on the samples' clock; 0 if it is before the boot or in the future. */
 u64 file_time_ns(struct timespec date);

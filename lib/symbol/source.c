@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "lib/base/log.h"
 #include "lib/symbol/debug_info.h"
 #include "lib/symbol/intervals.h"
 #include "lib/symbol/locate.h"
@@ -34,6 +35,7 @@ struct source_index {
 	struct intervals ranges; /* the values index `units` */
 	u64 code_start; /* the ranges of code that the linker dropped lie below it */
 	struct strings paths;
+	bool lacks_dwo; /* and has said so */
 };
 
 static bool add_ranges(const struct source_index *index, struct intervals *ranges, Dwarf_Die *die,
@@ -154,11 +156,25 @@ static const u8 *unit_end(Dwarf_Die *top)
 	return (const u8 *)top->addr + (next - offset);
 }
 
-static void walk_unit(const struct source_index *index, struct unit *unit)
+static const char *text_of(Dwarf_Die *die, int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static void walk_unit(struct source_index *index, struct unit *unit)
 {
 	u8 type = 0;
 
 	dwarf_cu_info(unit->top.cu, NULL, &type, NULL, &unit->tree, NULL, NULL, NULL);
+	if (type == DW_UT_skeleton && !unit->tree.addr && !index->lacks_dwo) {
+		index->lacks_dwo = true;
+		log_warn("%s is missing or stale: inlined calls are left out for such files",
+			 text_of(&unit->top, DW_AT_dwo_name)		 ?:
+				 text_of(&unit->top, DW_AT_GNU_dwo_name) ?:
+									   "a .dwo file");
+	}
 	if (type != DW_UT_skeleton || !unit->tree.addr)
 		unit->tree = unit->top;
 	walk(index, unit, &unit->tree, NO_SCOPE, 0, unit_end(&unit->tree));
@@ -169,13 +185,9 @@ static void walk_unit(const struct source_index *index, struct unit *unit)
 
 static const char *function_name(Dwarf_Die *die)
 {
-	static const int sources[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
-	const char *name = NULL;
-	Dwarf_Attribute attribute;
-
-	for (size_t i = 0; i < ARRAY_SIZE(sources) && !name; i++)
-		name = dwarf_formstring(dwarf_attr_integrate(die, sources[i], &attribute));
-	return name;
+	return text_of(die, DW_AT_linkage_name)		     ?:
+		       text_of(die, DW_AT_MIPS_linkage_name) ?:
+							       text_of(die, DW_AT_name);
 }
 
 static u64 number(Dwarf_Die *die, int name, u64 fallback)
@@ -189,13 +201,10 @@ static u64 number(Dwarf_Die *die, int name, u64 fallback)
 /* libdw joins a file to its directory, but not that to the directory of the compilation. */
 static const char *full_path(struct source_index *index, struct unit *unit, const char *file)
 {
-	Dwarf_Attribute attribute;
-
 	if (!file || file[0] == '/')
 		return file;
 
-	const char *directory =
-		dwarf_formstring(dwarf_attr(&unit->top, DW_AT_comp_dir, &attribute));
+	const char *directory = text_of(&unit->top, DW_AT_comp_dir);
 
 	if (!directory || (starts_with(file, directory) && file[strlen(directory)] == '/'))
 		return file;

@@ -16,6 +16,11 @@ struct details {
 	bool symbol_sought, has_lines;
 };
 
+struct object_facts {
+	bool exhausted; /* no file has more names than the recorder found */
+	bool without_dwarf;
+};
+
 /* A text as DWARF or a symbol table has it, and as it is shown. */
 DEFINE_MAP(shown_map, const char *, const char *, hash_string, map_equal_strings)
 
@@ -30,7 +35,7 @@ struct symbolizer {
 	VEC(const char *) names; /* by symbol; NULL until needed */
 	size_t prepared;
 	VEC(struct details *) details; /* by frame; NULL until needed */
-	VEC(bool) without_dwarf; /* by object */
+	VEC(struct object_facts) facts; /* by object */
 	struct shown_map shown;
 	struct arena arena;
 	VEC(struct arena) shares;
@@ -55,7 +60,7 @@ void symbolizer_end_segment(struct symbolizer *symbolizer)
 	vec_release(&symbolizer->shares);
 	vec_release(&symbolizer->names);
 	vec_release(&symbolizer->details);
-	vec_release(&symbolizer->without_dwarf);
+	vec_release(&symbolizer->facts);
 	shown_map_release(&symbolizer->shown);
 	arena_release(&symbolizer->arena);
 	symbolizer->prepared = 0;
@@ -153,6 +158,13 @@ static struct details *details_of(struct symbolizer *symbolizer, const struct ta
 	return *details;
 }
 
+static struct object_facts *facts_of(struct symbolizer *symbolizer, const struct tables *tables,
+				     u32 object)
+{
+	vec_extend(&symbolizer->facts, tables->objects.count);
+	return &symbolizer->facts.items[object];
+}
+
 /* NULL for an object that is no file. */
 static struct binary *binary_of(struct symbolizer *symbolizer, const struct tables *tables,
 				const struct object *object)
@@ -163,6 +175,22 @@ static struct binary *binary_of(struct symbolizer *symbolizer, const struct tabl
 	if (object->kind != OBJECT_FILE && object->kind != OBJECT_VDSO)
 		return NULL;
 	return binaries_recorded(symbolizer->binaries, &mapped);
+}
+
+/*
+ * The binary in which to look for the names that the recorder did not find, or NULL. If the same
+ * stands in the way now as then, loading its symbols would add nothing.
+ */
+static struct binary *binary_with_more_names(struct symbolizer *symbolizer,
+					     const struct tables *tables, u32 object)
+{
+	const struct object *row = &tables->objects.items[object];
+	bool *exhausted = &facts_of(symbolizer, tables, object)->exhausted;
+	struct binary *binary = *exhausted ? NULL : binary_of(symbolizer, tables, row);
+	const char *advice = binary && row->advice ? binary_advice(binary) : NULL;
+
+	*exhausted = !binary || (advice && strcmp(advice, tables_string(tables, row->advice)) == 0);
+	return *exhausted ? NULL : binary;
 }
 
 static struct frame_symbol seek_symbol(struct symbolizer *symbolizer, const struct tables *tables,
@@ -178,7 +206,9 @@ static struct frame_symbol seek_symbol(struct symbolizer *symbolizer, const stru
 			return (struct frame_symbol){ 0 };
 	} else {
 		struct binary *binary =
-			frame->kind == FRAME_DATA ? NULL : binary_of(symbolizer, tables, object);
+			frame->kind == FRAME_DATA ?
+				NULL :
+				binary_with_more_names(symbolizer, tables, frame->object);
 
 		if (!binary || !binary_find_function(binary, offset, &found))
 			return (struct frame_symbol){ 0 };
@@ -237,9 +267,7 @@ static struct source_index *index_of(struct symbolizer *symbolizer, struct binar
 static void read_levels(struct symbolizer *symbolizer, const struct tables *tables,
 			const struct frame *frame, bool lines)
 {
-	vec_extend(&symbolizer->without_dwarf, tables->objects.count);
-
-	bool *without_dwarf = &symbolizer->without_dwarf.items[frame->object];
+	bool *without_dwarf = &facts_of(symbolizer, tables, frame->object)->without_dwarf;
 	u64 vaddr;
 
 	if (*without_dwarf || frame->kind == FRAME_DATA)
@@ -322,6 +350,6 @@ const char *symbolizer_advice(struct symbolizer *symbolizer, const struct tables
 	if (row->kind == OBJECT_JIT)
 		return "this is generated code; have its runtime write a perf map or a jitdump";
 	if (row->kind == OBJECT_UNKNOWN)
-		return "no known mapping holds these addresses; record with -g if they are callers";
+		return "no known mapping holds these addresses; if they are callers, record with -g";
 	return "no symbol covers these addresses; show them with trc script -F +dsoff";
 }

@@ -117,6 +117,7 @@ static u64 merit(const struct symtab *table, u32 value)
 	score = score << 1 | (GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
 	score = score << 1 | !obsolete;
 	score = score << 1 | !memchr(name, '.', version - name); /* such as "f.localalias" */
+	score = score << 1 | starts_with(name, "__vdso_"); /* libc has the plain name too */
 	score = score << 8 | (u8)~strspn(name, "_");
 	score = score << 1 | !starts_with(name, "__GI_"); /* glibc's internal aliases */
 	score = score << 1 | (GELF_ST_BIND(symbol.st_info) != STB_WEAK);
