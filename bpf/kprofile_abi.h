@@ -1,0 +1,11 @@
+/* What kprofile.bpf.c and kprofile.c share. */
+#pragma once
+
+#include <linux/types.h>
+
+enum { KPROFILE_PLACES = 32768, KPROFILE_FRAMES = 8 };
+
+/* A tick has one frame. A call of the scheduler has the top of its stack, tracing included. */
+struct kprofile_place {
+	__u64 frames[KPROFILE_FRAMES];
+};
