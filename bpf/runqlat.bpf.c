@@ -59,7 +59,11 @@ static __always_inline __u64 whole_wait(const struct task_struct *task, __u64 la
 	__u64 arrivals = task->sched_info.pcount, delay_ns = task->sched_info.run_delay;
 	__u32 tid = task->pid;
 	/* Neighbouring tids get different cache lines. */
-	__u64 *slot = &delays[(tid << 3 | (tid >> 13 & 7)) % DELAYS], known = *slot;
+	__u64 index = tid << 3 | (tid >> 13 & 7);
+
+	barrier_var(index);
+
+	__u64 *slot = &delays[index % DELAYS], known = *slot;
 
 	*slot = (delay_ns + last_part_ns) << TAG_BITS | delay_tag(tid, arrivals + 1);
 	if (!arrivals)

@@ -107,8 +107,10 @@ static struct error *read_saved(const struct kprofile_options *options, struct t
 	if (fd < 0 || !fd_read_all(fd, &profile, MAX_PROFILE_SIZE))
 		return error_errno("cannot read %s", path);
 	TRY(open_symbols(table, options->map));
-	return error_wrap(tick_table_add_profile(table, cursor_over(profile.data, profile.size)),
-			  "cannot use %s", path);
+	TRY(error_wrap(tick_table_add_profile(table, cursor_over(profile.data, profile.size)),
+		       "cannot use %s", path));
+	tick_table_take_last_aliases(table, options->map ?: KALLSYMS_PATH);
+	return NULL;
 }
 
 static void add_count(void *table, u64 addr, u64 count)

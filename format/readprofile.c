@@ -1,6 +1,7 @@
 #include "format/readprofile.h"
 
 #include "lib/base/text.h"
+#include "lib/symbol/kallsyms.h"
 
 void tick_table_add(struct tick_table *table, u64 addr, u64 ticks)
 {
@@ -43,6 +44,22 @@ struct error *tick_table_add_profile(struct tick_table *table, struct cursor pro
 			tick_table_add(table, table->text_start + i * step, ticks);
 	}
 	return NULL;
+}
+
+static bool take_alias(void *context, const struct kallsyms_line *line)
+{
+	struct tick_table *table = context;
+	const u32 *row = u32_map_find(&table->by_start, line->addr);
+
+	/* These mark sections, and would hide the functions that they start with. */
+	if (row && !ends_with(line->name, "text_start") && !ends_with(line->name, "text_end"))
+		table->rows.items[*row - 1].function.name = arena_strdup(&table->names, line->name);
+	return true;
+}
+
+void tick_table_take_last_aliases(struct tick_table *table, const char *map)
+{
+	kallsyms_scan(map, take_alias, table);
 }
 
 static int compare_rows(const void *first, const void *second)

@@ -24,6 +24,8 @@ struct tick_table {
 void tick_table_add(struct tick_table *table, u64 addr, u64 ticks);
 /* Adds the contents of a /proc/profile. Fails unless it is of a kernel with the table's text. */
 struct error *tick_table_add_profile(struct tick_table *table, struct cursor profile) MUST_USE;
+/* Where the map has several names for a function, takes the last, as readprofile does. */
+void tick_table_take_last_aliases(struct tick_table *table, const char *map);
 /* Ticks, function and ticks per byte, by address. Nothing may be added afterwards. */
 void tick_table_print(struct tick_table *table, struct buf *out);
 void tick_table_release(struct tick_table *table);
