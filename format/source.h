@@ -20,6 +20,7 @@ enum { SOURCE_MAGIC_SIZE = 8 };
 struct source {
 	const char *name; /* for messages */
 	int fd; /* a file or a pipe, just past the magic */
+	char magic[SOURCE_MAGIC_SIZE];
 	const char *directory; /* of a perf.data in directory format, or NULL */
 	const struct read_options *options;
 	struct recording *recording;

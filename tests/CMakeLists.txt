@@ -16,6 +16,10 @@ foreach(part lib filter format bpf)
 	endforeach()
 endforeach()
 
+if(TARGET unwind_test)
+	trc_use(unwind_test libunwind-ptrace libunwind-generic)
+endif()
+
 add_subdirectory(workloads)
 
 file(GLOB scenarios CONFIGURE_DEPENDS cli/*.bats)

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "lib/model/batch.h"
+#include "format/trace/chunk.h"
 
-enum { TRACE_VERSION = 1, TRACE_DEFAULT_LEVEL = 3, TRACE_MAX_LEVEL = 22 };
+enum { TRACE_DEFAULT_LEVEL = 3, TRACE_MAX_LEVEL = 22 };
 
 struct trace_writer;
 

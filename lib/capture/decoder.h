@@ -43,7 +43,14 @@ DEFINE_AUTO(decoder)
 
 /* Copies the stream and returns its index. With several, their records must carry ids. */
 u32 decoder_add_stream(struct decoder *decoder, const struct stream *stream);
-void decoder_add_id(struct decoder *decoder, u32 stream, u64 id);
+/* A `cpu` other than -1 is that of all its samples, which then need no PERF_SAMPLE_CPU. */
+void decoder_add_id_on_cpu(struct decoder *decoder, u32 stream, u64 id, int cpu);
+
+static inline void decoder_add_id(struct decoder *decoder, u32 stream, u64 id)
+{
+	decoder_add_id_on_cpu(decoder, stream, id, -1);
+}
+
 /* From a perf.data's table: the build-id of the file, or "[kernel.kallsyms]", with this path. */
 void decoder_add_identity(struct decoder *decoder, const char *path,
 			  const struct identity *identity);
@@ -69,8 +76,8 @@ struct records {
 struct error *decoder_push(struct decoder *decoder, const struct records *records) MUST_USE;
 /* Queues a copy of a record from a source in user space. */
 void decoder_push_wire(struct decoder *decoder, const struct wire_head *record);
-/* The latest time of any record pushed so far. */
-u64 decoder_latest_ns(const struct decoder *decoder);
+/* The latest time among the records of the last push. */
+u64 decoder_pushed_ns(const struct decoder *decoder);
 /* Handles the queued records up to this time. Full batches go to the sink. */
 struct error *decoder_advance(struct decoder *decoder, u64 time_ns) MUST_USE;
 /* Gives the sink the batch so far. */

@@ -31,7 +31,7 @@ void batch_keep(struct batch *batch, const u8 *keep)
 		kept += keep[i] != 0;
 	}
 	for (int column = 0; column < COLUMNS; column++) {
-		u64 *values = batch->columns[column];
+		u64 *values = batch->blank & BIT(column) ? NULL : batch->columns[column];
 
 		for (size_t i = first; values && i < kept; i++)
 			values[i] = values[from[i]];

@@ -49,6 +49,7 @@ struct batch {
 	struct tables *tables;
 	size_t count;
 	u64 *columns[COLUMNS]; /* never NULL for one that the sink asked for */
+	u64 blank; /* columns that no event has: all zeros, and best left untouched */
 	struct buf payloads;
 };
 

@@ -52,13 +52,6 @@ u32 recording_add_event(struct recording *recording, const struct event *event)
 	return vec_push(&recording->events, copy);
 }
 
-void recording_cover(struct recording *recording, u64 first_ns, u64 last_ns)
-{
-	if (!recording->last_sample_ns || first_ns < recording->first_sample_ns)
-		recording->first_sample_ns = first_ns;
-	recording->last_sample_ns = MAX(recording->last_sample_ns, last_ns);
-}
-
 void event_counts_add(struct event_counts *sum, const struct event_counts *more)
 {
 	sum->samples += more->samples;

@@ -89,7 +89,12 @@ static inline const char *recording_info(const struct recording *recording, enum
 }
 
 /* Widens first_sample_ns and last_sample_ns to cover these times. */
-void recording_cover(struct recording *recording, u64 first_ns, u64 last_ns);
+static inline void recording_cover(struct recording *recording, u64 first_ns, u64 last_ns)
+{
+	if (!recording->last_sample_ns || first_ns < recording->first_sample_ns)
+		recording->first_sample_ns = first_ns;
+	recording->last_sample_ns = MAX(recording->last_sample_ns, last_ns);
+}
 
 void event_counts_add(struct event_counts *sum, const struct event_counts *more);
 /* The payload field of this name, in any case, or NULL. */

@@ -78,6 +78,8 @@ struct frame {
 	u32 kind : 2;
 };
 
+enum { MAX_STACK_DEPTH = 16384 };
+
 /* A stack is its leaf's node. A node's parent is its caller, and has a lower id. */
 struct node {
 	u32 parent;

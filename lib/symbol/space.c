@@ -1,7 +1,6 @@
 #include "lib/symbol/space.h"
 
-/* The index of the highest region that starts at or below `addr`, or the count. */
-static size_t first_at_or_below(const region_vec *regions, u64 addr)
+size_t regions_at_or_below(const region_vec *regions, u64 addr)
 {
 	size_t low = 0, high = regions->count;
 
@@ -18,7 +17,7 @@ static size_t first_at_or_below(const region_vec *regions, u64 addr)
 
 struct region *regions_find(const region_vec *regions, u64 addr)
 {
-	size_t at = first_at_or_below(regions, addr);
+	size_t at = regions_at_or_below(regions, addr);
 
 	return at < regions->count && addr < regions->items[at].end ? &regions->items[at] : NULL;
 }
@@ -26,7 +25,7 @@ struct region *regions_find(const region_vec *regions, u64 addr)
 /* Clears the range of `new`, and with `insert` puts it there. Returns whether code changed. */
 static bool replace_range(region_vec *regions, const struct region *new, bool insert)
 {
-	size_t first = first_at_or_below(regions, new->end - 1), past = first, count = 0;
+	size_t first = regions_at_or_below(regions, new->end - 1), past = first, count = 0;
 	struct region pieces[3];
 	bool changed = false;
 

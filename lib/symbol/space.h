@@ -9,8 +9,8 @@ struct region {
 	struct binary *binary; /* of a file or the vDSO */
 	const char *path; /* owned by whoever added the region */
 	s32 pid; /* the process that mapped it: a child's regions are its parent's */
-	/* For lib/capture: the region's object row, while `segment` is the current one. */
-	u32 object, segment;
+	/* For lib/capture: the region's object row, if `space_id` is its process's. */
+	u32 object, space_id;
 };
 
 /* From high addresses to low, the order in which the kernel hands them out. */
@@ -29,6 +29,8 @@ void space_map(struct space *space, const struct region *region, bool executable
 void space_copy(struct space *space, const struct space *from);
 void space_release(struct space *space);
 
+/* The index of the highest region that starts at or below `addr`, or the count. */
+size_t regions_at_or_below(const region_vec *regions, u64 addr);
 struct region *regions_find(const region_vec *regions, u64 addr);
 
 /* NULL outside all code. The pointer lasts until the next space_map(). */
