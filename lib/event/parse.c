@@ -2,7 +2,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "lib/clr/keywords.h"
 #include "lib/event/generic.h"
+#include "lib/event/probe.h"
 #include "lib/event/quirks.h"
 
 #define MODIFIERS "ukhpPGHIDeWS"
@@ -61,6 +63,34 @@ static bool has_prefix(const char *text, const char *prefix)
 	return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Events whose names have a syntax of their own after a prefix, with no terms or modifiers. */
+static const struct family {
+	const char *prefix;
+	struct error *(*add)(struct event_list *list, const char *rest);
+} families[] = {
+	{ "usdt:", event_list_add_usdt },
+	{ "uprobe:", event_list_add_uprobe },
+	{ "clr:", event_list_add_clr },
+};
+
+static const struct family *family_of(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		if (has_prefix(text, families[i].prefix))
+			return &families[i];
+	return NULL;
+}
+
+/* A C++ name may hold commas, between brackets. */
+static size_t family_name_length(const char *text)
+{
+	size_t length = 0;
+
+	for (int depth = 0; text[length] && (depth > 0 || !strchr(",}", text[length])); length++)
+		depth += !!strchr("(<{", text[length]) - !!strchr(")>}", text[length]);
+	return length;
+}
+
 /* The length of the part before the terms. In a breakpoint, a slash and a digit are its length. */
 static size_t name_length(const char *text)
 {
@@ -76,6 +106,8 @@ static size_t event_length(const char *text)
 {
 	size_t length = name_length(text);
 
+	if (family_of(text))
+		return family_name_length(text);
 	if (text[length] != '/')
 		return length;
 	length += 1 + span_outside_quotes(text + length + 1, "/");
@@ -122,16 +154,17 @@ static struct error *add_event(struct resolver *resolver, const char *typed, con
 	struct event_list *list = resolver->list;
 	size_t first = list->specs.count;
 	AUTO_FREE char *text = xstrdup(typed);
+	const struct family *family = family_of(text);
 	struct event_words words;
 
+	if (family)
+		return family->add(list, text_trim(text + strlen(family->prefix)));
 	TRY(split_event(text, &words));
 
 	AUTO_FREE char *modifiers = xasprintf("%s%s", words.modifiers, inherited);
 
 	words.modifiers = modifiers;
 	TRY(resolve_event(resolver, &words));
-	if (list->specs.count > MAX_EVENTS)
-		return error_usage("a recording has at most %d events", MAX_EVENTS);
 	for (size_t i = first; i < list->specs.count; i++)
 		TRY(apply_modifiers(modifiers, &list->specs.items[i]));
 	return NULL;
@@ -226,6 +259,8 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 		skip_blanks(&text);
 		TRY(*text == '{' ? parse_group(&resolver, &text) :
 				   parse_lone_event(&resolver, &text));
+		if (list->specs.count > MAX_EVENTS)
+			return error_usage("a recording has at most %d events", MAX_EVENTS);
 		if (*text && *text != ',')
 			return error_usage("expected a comma before '%s'", text);
 	} while (*text++);

@@ -1,0 +1,220 @@
+#include "bpf/probe.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "bpf/probe_abi.h"
+#include "bpf/probe_anchors.h"
+#include "bpf/probe_registry.h"
+#include "bpf/sender.h"
+#include "lib/capture/proc.h"
+#include "lib/capture/target_tasks.h"
+
+#include "bpf/probe.skel.h"
+
+struct site {
+	const struct probe_site *place;
+	u32 slot;
+	struct anchors anchors;
+	size_t first_anchors; /* how many were made at the start: the others descend from them */
+	bool everywhere; /* it has one anchor, for all processes */
+	int link;
+};
+
+struct probes {
+	struct sender sender;
+	struct probe_bpf *bpf;
+	struct probe_registry *registry;
+	struct error *(*start_sender)(struct producer *producer);
+	VEC(struct site) sites;
+	u64 next_survey_ns; /* 0 while new tasks need no attention */
+};
+
+static struct probes *probes_of(struct producer *producer)
+{
+	return container_of(producer, struct probes, sender.producer);
+}
+
+static const struct probe *probe_of(const struct probes *probes, const struct site *site)
+{
+	return probes->sender.events[site->slot].spec->probe;
+}
+
+static struct error *store_layouts(const struct probes *probes)
+{
+	for (u32 i = 0; i < probes->sites.count; i++) {
+		const struct site *site = &probes->sites.items[i];
+		struct probe_layout layout = { site->slot, probe_of(probes, site)->argument_count,
+					       site->place->arguments };
+
+		if (bpf_map_update_elem(bpf_map__fd(probes->bpf->maps.probe_layouts), &i, &layout,
+					0))
+			return error_errno("cannot store the arguments of a probe");
+	}
+	return NULL;
+}
+
+static struct error *prepare(struct producer *producer, struct producer_host *host,
+			     const struct producer_event *events, size_t count)
+{
+	struct probes *probes = probes_of(producer);
+
+	for (u32 slot = 0; slot < count; slot++) {
+		const struct probe *probe = events[slot].spec->probe;
+
+		for (size_t i = 0; i < probe->site_count; i++)
+			vec_push(&probes->sites,
+				 (struct site){ &probe->sites[i], slot, .link = -1 });
+	}
+	loader_init();
+	probes->bpf = probe_bpf__open();
+	if (!probes->bpf ||
+	    bpf_map__set_max_entries(probes->bpf->maps.probe_layouts, probes->sites.count))
+		return error_errno("cannot open the BPF program for probes");
+	SENDER_BIND(&probes->sender, probes->bpf);
+	TRY(sender_load(&probes->sender, host, events, count, probes->bpf->progs.on_probe));
+	TRY(store_layouts(probes));
+	return probe_registry_new(&probes->registry);
+}
+
+static struct error *attach(struct producer *producer)
+{
+	return selection_attach(&probes_of(producer)->sender.selection);
+}
+
+/* Appends the target's threads at this moment, and perhaps some that have ended. */
+static void list_tasks(const struct probes *probes, int_vec *tids)
+{
+	const struct target *target = probes->sender.host->target;
+	const u64 *selected = probes->sender.selection.state->tids;
+
+	if (target->scope == TARGET_CGROUPS)
+		target_list_cgroup_threads(target, tids);
+	if (target->scope != TARGET_TASKS)
+		return;
+	/* Until its exec, a command is not among the selected. */
+	if (target->launched)
+		vec_push(tids, target->pids.items[0]);
+	for (int word = 0; word < SELECTION_TIDS / 64; word++)
+		for (u64 bits = selected[word]; bits; bits &= bits - 1)
+			vec_push(tids, word * 64 + __builtin_ctzll(bits));
+}
+
+static struct error *anchor_in(struct site *site, const int_vec *tids)
+{
+	vec_for_each(tid, tids)
+		TRY(anchors_add(&site->anchors, *tid));
+	return NULL;
+}
+
+static struct error *plant(struct probes *probes, struct site *site, const int_vec *tids)
+{
+	const struct target *target = probes->sender.host->target;
+	const char *path = probe_of(probes, site)->path;
+	AUTO_CLOSE int file = open(path, O_PATH | O_CLOEXEC);
+
+	if (file < 0)
+		return error_errno("cannot open %s", path);
+	TRY(probe_registry_add(probes->registry, file, site->place, &site->anchors.id));
+
+	/* Nothing follows a task into a cgroup, so only a semaphore is worth the search for them.
+	 */
+	site->everywhere = target->scope == TARGET_SYSTEM ||
+			   (target->scope == TARGET_CGROUPS && !site->place->semaphore_offset);
+	site->anchors.inherit = !site->everywhere && !target->no_inherit;
+	if (site->everywhere)
+		TRY(anchors_add(&site->anchors, -1));
+	else if (target->scope == TARGET_CGROUPS)
+		TRY(anchors_add(&site->anchors, getpid())); /* the cgroup may be empty */
+	if (!site->everywhere)
+		TRY(anchor_in(site, tids));
+	site->first_anchors = site->anchors.open.count;
+	if (!site->first_anchors)
+		return NULL;
+
+	/* The program belongs to the tracepoint, so one link serves all anchors. */
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .perf_event.bpf_cookie = site - probes->sites.items);
+
+	site->link = bpf_link_create(bpf_program__fd(probes->bpf->progs.on_probe),
+				     site->anchors.open.items[0].fd, BPF_PERF_EVENT, &options);
+	return site->link < 0 ? error_errno("cannot attach the BPF program") : NULL;
+}
+
+/* Whether anchors for new tasks have to come from here. */
+static bool needs_survey(const struct probes *probes, const struct site *site)
+{
+	return !site->everywhere && (site->anchors.inheritance_is_loose ||
+				     probes->sender.host->target->scope == TARGET_CGROUPS);
+}
+
+static struct error *start(struct producer *producer)
+{
+	struct probes *probes = probes_of(producer);
+	AUTO_VEC int_vec tids = { 0 };
+
+	list_tasks(probes, &tids);
+	vec_for_each(site, &probes->sites) {
+		TRY(error_wrap(plant(probes, site, &tids), "%s",
+			       sender_row(&probes->sender, site->slot)->name));
+		if (needs_survey(probes, site))
+			probes->next_survey_ns = now_ns();
+	}
+	return probes->start_sender(producer);
+}
+
+static struct error *poll_tasks(struct producer *producer)
+{
+	struct probes *probes = probes_of(producer);
+	bool by_cgroup = probes->sender.host->target->scope == TARGET_CGROUPS;
+	AUTO_VEC int_vec tids = { 0 };
+	AUTO_VEC int_vec wanted = { 0 };
+
+	if (!probes->next_survey_ns || now_ns() < probes->next_survey_ns)
+		return NULL;
+	probes->next_survey_ns = now_ns() + 50 * NS_PER_MS;
+	list_tasks(probes, &tids);
+	/* getpgid() is a cheap test of whether a task exists. */
+	vec_for_each(tid, &tids)
+		if (by_cgroup || (getpgid(*tid) >= 0 && proc_process_of(*tid) == *tid))
+			vec_push(&wanted, *tid);
+	vec_for_each(site, &probes->sites) {
+		if (needs_survey(probes, site)) {
+			TRY(anchor_in(site, &wanted));
+			anchors_prune(&site->anchors, site->first_anchors);
+		}
+	}
+	return NULL;
+}
+
+static void probes_free(struct producer *producer)
+{
+	struct probes *probes = probes_of(producer);
+
+	vec_for_each(site, &probes->sites) {
+		close_cleanup(&site->link);
+		anchors_release(&site->anchors);
+	}
+	vec_release(&probes->sites);
+	if (probes->registry)
+		probe_registry_free(probes->registry);
+	sender_release(&probes->sender);
+	probe_bpf__destroy(probes->bpf);
+	free(probes);
+}
+
+struct producer *probe_producer_new(void)
+{
+	struct probes *probes = NEW(struct probes);
+	struct producer *producer = &probes->sender.producer;
+
+	sender_init(&probes->sender);
+	probes->start_sender = producer->start;
+	producer->prepare = prepare;
+	producer->attach = attach;
+	producer->start = start;
+	producer->poll = poll_tasks;
+	producer->free = probes_free;
+	return producer;
+}
