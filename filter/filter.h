@@ -12,7 +12,7 @@
 enum {
 	FILTER_MAX_LENGTH = 1 << 20, /* bytes */
 	FILTER_MAX_DEPTH = 100, /* of parentheses and '!' */
-	FILTER_MAX_TESTS = 4096, /* comparisons; a set of numbers counts as one */
+	FILTER_MAX_TESTS = 1024, /* comparisons; a set of numbers counts as one */
 };
 
 struct filter;

@@ -28,9 +28,8 @@ struct filter_hook {
 	/* For a perf event with COL_UID or COL_GID: a PERF_EVENT_ARRAY that takes WIRE_CREDS. */
 	int creds_map_fd;
 
-	/* For other types: the per-CPU array, and where in it the wire_sample is. */
+	/* For other types: a per-CPU array with the sample at key 0, or the task's storage. */
 	int sample_map_fd;
-	u32 sample_key, sample_offset;
 };
 
 /* What the kernel does for one event. */
