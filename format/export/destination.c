@@ -108,12 +108,21 @@ static bool name_temporary(struct destination *to)
 	return true;
 }
 
+static bool replace(const struct destination *to)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", to->path);
+
+	if (to->keep_old && rename(to->path, old) < 0 && errno != ENOENT)
+		return false;
+	return rename(to->temporary, to->path) == 0;
+}
+
 struct error *destination_commit(struct destination *to)
 {
 	TRY(destination_flush(to));
 	if ((to->gzip && gzclose(MOVE(to->gzip)) != Z_OK) ||
 	    (to->path && !to->temporary && !name_temporary(to)) || close(MOVE_FD(to->out.fd)) < 0 ||
-	    (to->path && rename(to->temporary, to->path) < 0))
+	    (to->path && !replace(to)))
 		return error_errno("cannot write %s", to->out.name);
 	free(MOVE(to->temporary));
 	return NULL;

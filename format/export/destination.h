@@ -11,6 +11,7 @@ struct destination {
 	struct gzFile_s *gzip;
 	char *path; /* the file to make or replace, or NULL */
 	char *temporary; /* its name until then, if it has one */
+	bool keep_old; /* set this to have a file that is replaced kept as NAME.old */
 	bool opened;
 };
 

@@ -53,6 +53,7 @@ struct error *export_pprof(const struct export_job *job) MUST_USE;
 struct error *export_firefox(const struct export_job *job) MUST_USE;
 struct error *export_speedscope(const struct export_job *job) MUST_USE;
 struct error *export_perfview(const struct export_job *job) MUST_USE;
+struct export_stream *export_perf(struct destination *to);
 
 /* Writes and flushes a differential flame graph, whose roots are thread names where rows have them.
  */

@@ -60,6 +60,7 @@ const struct export_format export_formats[] = {
 		.summary = "for perf and hotspot",
 		.suffixes = { ".perf.data", ".data", ".perf" },
 		.binary = true,
+		.stream = export_perf,
 	},
 	{ 0 },
 };
