@@ -3,7 +3,7 @@
 #include "lib/symbol/elf_file.h"
 
 /* The code at an entry point: a program's makes one call, and the dynamic linker's two. */
-enum { PROGRAM_ENTRY_SIZE = 24, LINKER_ENTRY_SIZE = 80 };
+enum { PROGRAM_ENTRY_SIZE = 22, LINKER_ENTRY_SIZE = 80 };
 
 static bool has_debug_frame(Elf *elf)
 {
@@ -90,7 +90,8 @@ static void rules_free(void *data)
 	map_for_each(entry, &rules->rows)
 		free(entry->value);
 	row_map_release(&rules->rows);
-	rule_map_release(&rules->cache);
+	rule_map_release(&rules->cache[FRAME_PC]);
+	rule_map_release(&rules->cache[FRAME_RETURN]);
 	block_map_release(&rules->image.blocks);
 	dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->dwarf);
@@ -141,6 +142,15 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 	return rule;
 }
 
+static bool rule_in(struct rules *rules, Dwarf_CFI *cfi, u64 vaddr, struct rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *row = row_in(cfi, vaddr);
+
+	if (row)
+		*rule = cfi_compact(rules->arch, row);
+	return row;
+}
+
 static struct rule work_out(struct rules *rules, u64 file_offset, enum frame_kind kind)
 {
 	const struct arch *arch = rules->arch;
@@ -150,24 +160,20 @@ static struct rule work_out(struct rules *rules, u64 file_offset, enum frame_kin
 	if (!lookup_vaddr(rules, file_offset, kind, &vaddr))
 		return (struct rule){ .kind = RULE_NO_FILE };
 
-	AUTO_FREE Dwarf_Frame *row = row_in(rules->eh_frame, vaddr);
+	bool found = rule_in(rules, rules->eh_frame, vaddr, &rule);
 
-	if (row) {
-		rule = cfi_compact(arch, row);
-		if (rule.kind != RULE_GENERAL)
-			return rule;
-	}
-	if (arch->is_sigreturn(rules_code(rules, file_offset)))
+	if ((!found || rule.kind == RULE_GENERAL) &&
+	    arch->is_sigreturn(rules_code(rules, file_offset)))
 		return (struct rule){ .kind = RULE_SIGNAL };
-	if (row || go_find_rule(&rules->go, arch, vaddr, kind, &rule))
+	if (found || go_find_rule(&rules->go, arch, vaddr, kind, &rule) ||
+	    rule_in(rules, debug_frame(rules), vaddr, &rule))
 		return rule;
-	row = row_in(debug_frame(rules), vaddr);
-	return row ? cfi_compact(arch, row) : rule_without_cfi(rules, file_offset, kind, vaddr);
+	return rule_without_cfi(rules, file_offset, kind, vaddr);
 }
 
 const struct rule *rules_add(struct rules *rules, u64 file_offset, enum frame_kind kind)
 {
-	struct rule *rule = rule_map_slot(&rules->cache, rule_key(file_offset, kind));
+	struct rule *rule = rule_map_slot(&rules->cache[kind], file_offset);
 
 	*rule = work_out(rules, file_offset, kind);
 	return rule;
@@ -175,10 +181,14 @@ const struct rule *rules_add(struct rules *rules, u64 file_offset, enum frame_ki
 
 Dwarf_Frame *rules_find_row(struct rules *rules, u64 file_offset, enum frame_kind kind)
 {
-	Dwarf_Frame **row = row_map_slot(&rules->rows, rule_key(file_offset, kind));
 	u64 vaddr;
 
-	if (!*row && lookup_vaddr(rules, file_offset, kind, &vaddr))
+	if (!lookup_vaddr(rules, file_offset, kind, &vaddr))
+		return NULL;
+
+	Dwarf_Frame **row = row_map_slot(&rules->rows, vaddr);
+
+	if (!*row)
 		*row = row_in(rules->eh_frame, vaddr) ?: row_in(debug_frame(rules), vaddr);
 	return *row;
 }

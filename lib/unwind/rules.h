@@ -9,8 +9,10 @@ DEFINE_MAP(rule_map, u64, struct rule, hash_u64, map_equal)
 DEFINE_MAP(row_map, u64, Dwarf_Frame *, hash_u64, map_equal)
 
 struct rules {
-	struct rule_map cache; /* by rule_key() */
-	struct row_map rows; /* the few that were needed in full */
+	/* By frame kind and file offset. Apart, the few return addresses stay in the CPU's cache.
+	 */
+	struct rule_map cache[FRAME_RETURN + 1];
+	struct row_map rows; /* the few that were needed in full, by address */
 	const struct arch *arch;
 	struct image image; /* empty if the file is missing, or of another architecture */
 	bool generated; /* it is not ELF, but a file that a runtime keeps its code in */
@@ -24,18 +26,13 @@ struct rules {
 /* The binary owns them. They last until a mapping is next added to its set. */
 struct rules *rules_of(const struct arch *arch, struct binary *binary);
 
-static inline u64 rule_key(u64 file_offset, enum frame_kind kind)
-{
-	return file_offset << 1 | (kind == FRAME_RETURN);
-}
-
 const struct rule *rules_add(struct rules *rules, u64 file_offset, enum frame_kind kind);
 
 /* The pointer lasts until the next call. */
 static inline const struct rule *rules_find(struct rules *rules, u64 file_offset,
 					    enum frame_kind kind)
 {
-	const struct rule *rule = rule_map_find(&rules->cache, rule_key(file_offset, kind));
+	const struct rule *rule = rule_map_find(&rules->cache[kind], file_offset);
 
 	return likely(rule) ? rule : rules_add(rules, file_offset, kind);
 }

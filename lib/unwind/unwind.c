@@ -340,12 +340,16 @@ static bool load_registers(struct walk *walk, const struct user_stack *stack)
 {
 	const struct arch *arch = walk->arch;
 	struct registers *regs = &walk->regs;
+	u64 by_bit[64], mask = stack->regs_mask;
+	const u64 *next = stack->regs;
 
+	for (u64 left = mask; left; left &= left - 1)
+		by_bit[__builtin_ctzll(left)] = *next++;
 	walk->kind = FRAME_PC;
 	regs->known = 0;
 	for (int number = 0; number < arch->reg_count; number++) {
-		if (user_stack_register(stack, arch->perf_regs[number], &regs->values[number]))
-			regs->known |= BIT(number);
+		if (mask & BIT(arch->perf_regs[number]))
+			registers_set(regs, number, by_bit[arch->perf_regs[number]]);
 	}
 	return user_stack_register(stack, arch->perf_pc, &regs->pc) &&
 	       registers_has(regs, arch->sp);
