@@ -21,17 +21,6 @@ bool operand_take(const char **text, char mark)
 	return true;
 }
 
-size_t operand_length(const char *text)
-{
-	bool inside = false;
-	size_t length = 0;
-
-	for (; text[length] && (inside || text[length] != ' '); length++)
-		if (strchr("[]()", text[length]))
-			inside = strchr("[(", text[length]);
-	return length;
-}
-
 void operand_parse(const struct probe_arch *arch, const char *text, struct operand *operand)
 {
 	struct probe_argument *argument = &operand->argument;

@@ -24,8 +24,6 @@ extern const struct probe_arch probe_arch_x86, probe_arch_arm64;
 
 /* Parses "[-]SIZE[f]@OPERAND". One that cannot be read comes back without ARGUMENT_READABLE. */
 void operand_parse(const struct probe_arch *arch, const char *text, struct operand *operand);
-/* The length of the first of a note's arguments. Blanks divide them, except inside brackets. */
-size_t operand_length(const char *text);
 
 /* Steps over a number in C's notation. */
 bool operand_take_number(const char **text, s64 *value);

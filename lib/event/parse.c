@@ -149,9 +149,10 @@ static struct error *split_event(char *text, struct event_words *words)
 }
 
 /* Appends what one name stands for. `inherited` is its group's modifiers. */
-static struct error *add_event(struct resolver *resolver, const char *typed, const char *inherited)
+static struct error *add_event(struct event_lookup *lookup, const char *typed,
+			       const char *inherited)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	size_t first = list->specs.count;
 	AUTO_FREE char *text = xstrdup(typed);
 	const struct family *family = family_of(text);
@@ -164,7 +165,7 @@ static struct error *add_event(struct resolver *resolver, const char *typed, con
 	AUTO_FREE char *modifiers = xasprintf("%s%s", words.modifiers, inherited);
 
 	words.modifiers = modifiers;
-	TRY(resolve_event(resolver, &words));
+	TRY(resolve_event(lookup, &words));
 	for (size_t i = first; i < list->specs.count; i++)
 		TRY(apply_modifiers(modifiers, &list->specs.items[i]));
 	return NULL;
@@ -176,7 +177,8 @@ static void skip_blanks(const char **at)
 		++*at;
 }
 
-static struct error *parse_event(struct resolver *resolver, const char **at, const char *inherited)
+static struct error *parse_event(struct event_lookup *lookup, const char **at,
+				 const char *inherited)
 {
 	skip_blanks(at);
 
@@ -189,7 +191,7 @@ static struct error *parse_event(struct resolver *resolver, const char **at, con
 	if (!*text)
 		return error_usage("an event's name is missing%s%s", **at ? " before " : "", *at);
 
-	struct error *error = add_event(resolver, text, inherited);
+	struct error *error = add_event(lookup, text, inherited);
 
 	return error && strstr(error->message, text) ? error : error_wrap(error, "%s", text);
 }
@@ -209,9 +211,9 @@ static struct error *skip_members(const char **at)
 }
 
 /* {EVENT,...}[:MODIFIERS] */
-static struct error *parse_group(struct resolver *resolver, const char **at)
+static struct error *parse_group(struct event_lookup *lookup, const char **at)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	size_t first = list->specs.count;
 	const char *member = *at;
 
@@ -223,22 +225,22 @@ static struct error *parse_group(struct resolver *resolver, const char **at)
 	*at += strlen(modifiers) + (**at == ':');
 	do {
 		member++;
-		TRY(parse_event(resolver, &member, text_trim(modifiers)));
+		TRY(parse_event(lookup, &member, text_trim(modifiers)));
 	} while (*member == ',');
 	for (size_t i = first; i < list->specs.count; i++)
 		if (list->specs.items[i].event.kind != EVENT_PERF)
 			return error_usage("%s cannot be in a group",
 					   list->specs.items[i].event.name);
-	return quirks_finish_group(resolver, first);
+	return quirks_finish_group(lookup, first);
 }
 
 /* Each event that the name stands for is a group of its own. */
-static struct error *parse_lone_event(struct resolver *resolver, const char **at)
+static struct error *parse_lone_event(struct event_lookup *lookup, const char **at)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	size_t first = list->specs.count;
 
-	TRY(parse_event(resolver, at, ""));
+	TRY(parse_event(lookup, at, ""));
 
 	size_t count = list->specs.count - first;
 	AUTO_FREE struct event_spec *specs =
@@ -246,19 +248,18 @@ static struct error *parse_lone_event(struct resolver *resolver, const char **at
 
 	list->specs.count = first;
 	for (size_t i = 0; i < count; i++)
-		TRY(quirks_finish_group(resolver, vec_push(&list->specs, specs[i])));
+		TRY(quirks_finish_group(lookup, vec_push(&list->specs, specs[i])));
 	return NULL;
 }
 
 struct error *event_list_parse(struct event_list *list, const char *text)
 {
-	AUTO_RELEASE(resolver) struct resolver resolver = { .list = list, .tracefs = -1 };
+	AUTO_RELEASE(event_lookup) struct event_lookup lookup = { .list = list, .tracefs = -1 };
 	size_t first = list->specs.count;
 
 	do {
 		skip_blanks(&text);
-		TRY(*text == '{' ? parse_group(&resolver, &text) :
-				   parse_lone_event(&resolver, &text));
+		TRY(*text == '{' ? parse_group(&lookup, &text) : parse_lone_event(&lookup, &text));
 		if (list->specs.count > MAX_EVENTS)
 			return error_usage("a recording has at most %d events", MAX_EVENTS);
 		if (*text && *text != ',')

@@ -191,12 +191,11 @@ static struct probe_site site_of_note(struct binary *binary, const struct usdt_n
 				   .semaphore_offset = note->semaphore_offset };
 	const char *rest = note->arguments;
 
-	for (u32 i = 0; i < PROBE_MAX_ARGUMENTS && *(rest += strspn(rest, " ")); i++) {
-		AUTO_FREE char *text = xstrndup(rest, operand_length(rest));
+	for (u32 i = 0; i < PROBE_MAX_ARGUMENTS && *rest; i++) {
+		AUTO_FREE char *text = usdt_take_argument(&rest);
 		struct operand operand;
 		struct variable_search search = { .name = operand.symbol };
 
-		rest += strlen(text);
 		operand_parse(ARCH, text, &operand);
 		if (operand.symbol[0]) {
 			binary_each_symbol(binary, match_variable, &search);

@@ -10,18 +10,18 @@ enum {
 typedef VEC(struct event_spec) spec_vec;
 
 /* The PMU that counts the event, if that is one in sysfs. */
-static const struct pmu *pmu_of(struct resolver *resolver, const struct event_spec *spec)
+static const struct pmu *pmu_of(struct event_lookup *lookup, const struct event_spec *spec)
 {
 	if (!spec->pmu && spec->attr.type != PERF_TYPE_RAW)
 		return NULL;
-	return pmus_find(resolver_pmus(resolver), spec->pmu ?: "cpu");
+	return pmus_find(event_lookup_pmus(lookup), spec->pmu ?: "cpu");
 }
 
 /* Whether the event is the PMU's event of this name, however it was spelt. */
-static bool is_alias(struct resolver *resolver, const struct event_spec *spec, const char *alias)
+static bool is_alias(struct event_lookup *lookup, const struct event_spec *spec, const char *alias)
 {
-	const struct pmu *pmu = pmu_of(resolver, spec);
-	struct arena *arena = &resolver->list->arena;
+	const struct pmu *pmu = pmu_of(lookup, spec);
+	struct arena *arena = &lookup->list->arena;
 	struct event_spec named = { 0 };
 
 	if (!pmu || !pmu->core || spec->attr.type != pmu->type ||
@@ -33,26 +33,26 @@ static bool is_alias(struct resolver *resolver, const struct event_spec *spec, c
 	return !error && !((named.attr.config ^ spec->attr.config) & INTEL_EVENT_AND_UMASK);
 }
 
-static struct error *finish_ibs(struct resolver *resolver, struct event_spec *spec)
+static struct error *finish_ibs(struct event_lookup *lookup, struct event_spec *spec)
 {
-	const struct pmu *pmu = pmu_of(resolver, spec);
+	const struct pmu *pmu = pmu_of(lookup, spec);
 
 	spec->period_step = IBS_PERIOD_STEP;
 	if (strcmp(pmu->name, "ibs_op") == 0)
 		spec->attr.sample_type |= MEMORY_FIELDS;
 	if (!spec->modes_given)
 		return NULL;
-	if (pmu_find_term(pmu, "swfilt", &resolver->list->arena))
+	if (pmu_find_term(pmu, "swfilt", &lookup->list->arena))
 		return pmu_set_term(pmu, "swfilt", 1, &spec->attr);
 	return error_hint(error_usage("on this kernel %s takes neither :u nor :k", pmu->name),
 			  "Use --filter 'mode == user' or 'mode == kernel'.");
 }
 
 /* Some Intel cores tell where a load was served only in a group that mem-loads-aux leads. */
-static struct error *add_aux_leader(struct resolver *resolver, const struct event_spec *loads)
+static struct error *add_aux_leader(struct event_lookup *lookup, const struct event_spec *loads)
 {
-	const struct pmu *pmu = pmu_of(resolver, loads);
-	struct event_list *list = resolver->list;
+	const struct pmu *pmu = pmu_of(lookup, loads);
+	struct event_list *list = lookup->list;
 
 	if (!pmu_find_alias(pmu, "mem-loads-aux", &list->arena))
 		return NULL;
@@ -71,18 +71,18 @@ static struct error *add_aux_leader(struct resolver *resolver, const struct even
 }
 
 /* Appends the members as one group. */
-static struct error *add_group(struct resolver *resolver, spec_vec *members)
+static struct error *add_group(struct event_lookup *lookup, spec_vec *members)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	size_t leader = list->specs.count;
 	bool has_aux = false;
 
 	vec_for_each(spec, members) {
-		bool loads = is_alias(resolver, spec, "mem-loads");
+		bool loads = is_alias(lookup, spec, "mem-loads");
 
 		if (spec->pmu && starts_with(spec->pmu, "ibs_"))
-			TRY(finish_ibs(resolver, spec));
-		if (loads || is_alias(resolver, spec, "mem-stores")) {
+			TRY(finish_ibs(lookup, spec));
+		if (loads || is_alias(lookup, spec, "mem-stores")) {
 			spec->attr.sample_type |= MEMORY_FIELDS;
 			/* Without PEBS these events count nothing. */
 			if (!spec->attr.precise_ip) {
@@ -90,13 +90,13 @@ static struct error *add_group(struct resolver *resolver, spec_vec *members)
 				spec->precise_max = true;
 			}
 		}
-		if (members->count > 1 && is_alias(resolver, spec, "mem-loads-aux")) {
+		if (members->count > 1 && is_alias(lookup, spec, "mem-loads-aux")) {
 			spec->auxiliary = has_aux = true;
 			spec->attr.precise_ip = 0;
 			spec->precise_max = false;
 		}
 		if (loads && !has_aux) {
-			TRY(add_aux_leader(resolver, spec));
+			TRY(add_aux_leader(lookup, spec));
 			has_aux = true;
 		}
 	}
@@ -113,18 +113,17 @@ static struct error *add_group(struct resolver *resolver, spec_vec *members)
 }
 
 /* "" for an event that runs on every CPU. */
-static const char *cpus_of(struct resolver *resolver, const struct event_spec *spec)
+static const char *cpus_of(struct event_lookup *lookup, const struct event_spec *spec)
 {
 	if (!spec->cpus)
 		return "";
-	return pmu_of(resolver, spec)->core && pmus_count_cores(&resolver->pmus) == 1 ? "" :
-											spec->cpus;
+	return pmu_of(lookup, spec)->core && pmus_count_cores(&lookup->pmus) == 1 ? "" : spec->cpus;
 }
 
 /* A group runs only where all of its members can, so each set of CPUs gets one of its own. */
-struct error *quirks_finish_group(struct resolver *resolver, size_t first)
+struct error *quirks_finish_group(struct event_lookup *lookup, size_t first)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	AUTO_VEC spec_vec waiting = { 0 };
 
 	for (size_t i = first; i < list->specs.count; i++)
@@ -132,17 +131,17 @@ struct error *quirks_finish_group(struct resolver *resolver, size_t first)
 	list->specs.count = first;
 	while (waiting.count) {
 		AUTO_VEC spec_vec members = { 0 };
-		const char *cpus = cpus_of(resolver, &waiting.items[0]);
+		const char *cpus = cpus_of(lookup, &waiting.items[0]);
 		size_t left = 0;
 
 		vec_for_each(spec, &waiting) {
-			if (strcmp(cpus_of(resolver, spec), cpus) == 0)
+			if (strcmp(cpus_of(lookup, spec), cpus) == 0)
 				vec_push(&members, *spec);
 			else
 				waiting.items[left++] = *spec;
 		}
 		waiting.count = left;
-		TRY(add_group(resolver, &members));
+		TRY(add_group(lookup, &members));
 	}
 	return NULL;
 }

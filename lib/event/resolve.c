@@ -9,18 +9,18 @@
 #include "lib/event/generic.h"
 #include "lib/event/tracefs.h"
 
-void resolver_release(struct resolver *resolver)
+void event_lookup_release(struct event_lookup *lookup)
 {
-	vec_release(&resolver->pmus);
-	close_cleanup(&resolver->tracefs);
+	vec_release(&lookup->pmus);
+	close_cleanup(&lookup->tracefs);
 }
 
-const pmu_vec *resolver_pmus(struct resolver *resolver)
+const pmu_vec *event_lookup_pmus(struct event_lookup *lookup)
 {
-	if (!resolver->pmus_read)
-		pmus_read(&resolver->list->arena, &resolver->pmus);
-	resolver->pmus_read = true;
-	return &resolver->pmus;
+	if (!lookup->pmus_read)
+		pmus_read(&lookup->list->arena, &lookup->pmus);
+	lookup->pmus_read = true;
+	return &lookup->pmus;
 }
 
 struct event_spec *event_list_add(struct event_list *list, enum event_kind kind,
@@ -50,55 +50,55 @@ struct error *error_unknown_name(const char *what, const struct nearest *nearest
 }
 
 /* Adds an event under its proper name, followed by the terms and modifiers as they were typed. */
-static struct event_spec *add_named(struct resolver *resolver, enum event_kind kind,
+static struct event_spec *add_named(struct event_lookup *lookup, enum event_kind kind,
 				    const char *name, const struct event_words *words)
 {
 	if (words->terms)
-		return event_list_add(resolver->list, kind, "%s/%s/%s", name, words->terms,
+		return event_list_add(lookup->list, kind, "%s/%s/%s", name, words->terms,
 				      words->modifiers);
-	return event_list_add(resolver->list, kind, "%s%s%s", name, *words->modifiers ? ":" : "",
+	return event_list_add(lookup->list, kind, "%s%s%s", name, *words->modifiers ? ":" : "",
 			      words->modifiers);
 }
 
-static struct error *apply_common_terms(struct resolver *resolver, const struct event_words *words,
-					struct event_spec *spec)
+static struct error *apply_common_terms(struct event_lookup *lookup,
+					const struct event_words *words, struct event_spec *spec)
 {
-	return terms_apply(words->terms ?: "", NULL, &resolver->list->arena, spec);
+	return terms_apply(words->terms ?: "", NULL, &lookup->list->arena, spec);
 }
 
 /* PMU/TERMS/, with `event` as one more term in front unless it is "". */
-static struct error *add_on_pmu(struct resolver *resolver, const struct pmu *pmu, const char *event,
-				const struct event_words *words)
+static struct error *add_on_pmu(struct event_lookup *lookup, const struct pmu *pmu,
+				const char *event, const struct event_words *words)
 {
 	const char *more = words->terms ?: "";
 	AUTO_FREE char *terms = xasprintf("%s%s%s", event, *event && *more ? "," : "", more);
-	struct event_spec *spec = event_list_add(resolver->list, EVENT_PERF, "%s/%s/%s", pmu->name,
+	struct event_spec *spec = event_list_add(lookup->list, EVENT_PERF, "%s/%s/%s", pmu->name,
 						 terms, words->modifiers);
 
 	spec->attr.type = pmu->type;
 	spec->pmu = pmu->name;
 	spec->cpus = pmu->cpus;
-	return terms_apply(terms, pmu, &resolver->list->arena, spec);
+	return terms_apply(terms, pmu, &lookup->list->arena, spec);
 }
 
-static struct error *add_generic(struct resolver *resolver, const struct generic_event *generic,
+static struct error *add_generic(struct event_lookup *lookup, const struct generic_event *generic,
 				 const struct event_words *words)
 {
 	bool hybrid =
-		generic_event_needs_pmu(generic) && pmus_count_cores(resolver_pmus(resolver)) > 1;
+		generic_event_needs_pmu(generic) && pmus_count_cores(event_lookup_pmus(lookup)) > 1;
 
 	if (hybrid) {
-		vec_for_each(pmu, &resolver->pmus)
+		vec_for_each(pmu, &lookup->pmus)
 			if (pmu->core)
-				TRY(add_on_pmu(resolver, pmu, generic->name, words));
+				TRY(add_on_pmu(lookup, pmu, generic->name, words));
 		return NULL;
 	}
 
-	struct event_spec *spec = add_named(resolver, generic->kind, generic->name, words);
+	struct event_spec *spec = add_named(lookup, generic->kind, generic->name, words);
 
 	spec->attr.type = generic->type;
 	spec->attr.config = generic->config;
-	return apply_common_terms(resolver, words, spec);
+	return apply_common_terms(lookup, words, spec);
 }
 
 /* Whether the name is that of the PMU, or of the set that it is in: imc for uncore_imc_0. */
@@ -113,7 +113,7 @@ static bool names_pmu(const char *name, const struct pmu *pmu)
 	       (!stem[length] || (stem[length] == '_' && isdigit((u8)stem[length + 1])));
 }
 
-static struct error *unknown_event(struct resolver *resolver, const struct event_words *words)
+static struct error *unknown_event(struct event_lookup *lookup, const struct event_words *words)
 {
 	AUTO_VEC generic_event_vec generics = { 0 };
 	AUTO_VEC name_vec names = { 0 };
@@ -125,8 +125,8 @@ static struct error *unknown_event(struct resolver *resolver, const struct event
 		if (generic->alias)
 			vec_push(&names, generic->alias);
 	}
-	vec_for_each(pmu, resolver_pmus(resolver)) {
-		pmu_aliases(pmu, &resolver->list->arena, &names);
+	vec_for_each(pmu, event_lookup_pmus(lookup)) {
+		pmu_aliases(pmu, &lookup->list->arena, &names);
 		if (words->terms)
 			vec_push(&names, pmu->name);
 	}
@@ -137,58 +137,58 @@ static struct error *unknown_event(struct resolver *resolver, const struct event
 }
 
 /* A PMU's name, or an event that sysfs lists for one or more of them. */
-static struct error *add_from_sysfs(struct resolver *resolver, const struct event_words *words)
+static struct error *add_from_sysfs(struct event_lookup *lookup, const struct event_words *words)
 {
-	struct event_list *list = resolver->list;
+	struct event_list *list = lookup->list;
 	size_t first = list->specs.count;
 
-	vec_for_each(pmu, resolver_pmus(resolver))
+	vec_for_each(pmu, event_lookup_pmus(lookup))
 		if (words->terms && names_pmu(words->name, pmu))
-			TRY(add_on_pmu(resolver, pmu, "", words));
+			TRY(add_on_pmu(lookup, pmu, "", words));
 	if (list->specs.count > first)
 		return NULL;
-	vec_for_each(pmu, &resolver->pmus) {
+	vec_for_each(pmu, &lookup->pmus) {
 		const char *alias = pmu_find_alias(pmu, words->name, &list->arena);
 
 		if (alias)
-			TRY(add_on_pmu(resolver, pmu, alias, words));
+			TRY(add_on_pmu(lookup, pmu, alias, words));
 	}
-	return list->specs.count > first ? NULL : unknown_event(resolver, words);
+	return list->specs.count > first ? NULL : unknown_event(lookup, words);
 }
 
-static struct error *unknown_tracepoint(struct resolver *resolver, const char *name)
+static struct error *unknown_tracepoint(struct event_lookup *lookup, const char *name)
 {
 	AUTO_VEC name_vec all = { 0 };
 	struct nearest nearest = { .word = name };
 
-	tracefs_match(resolver->tracefs, "*", "*", &resolver->list->arena, &all);
+	tracefs_match(lookup->tracefs, "*", "*", &lookup->list->arena, &all);
 	vec_for_each(candidate, &all)
 		nearest_offer(&nearest, *candidate);
 	return error_unknown_name("tracepoint", &nearest, "'trc list tracepoint' shows them");
 }
 
-static struct error *add_tracepoints(struct resolver *resolver, const struct event_words *words)
+static struct error *add_tracepoints(struct event_lookup *lookup, const struct event_words *words)
 {
-	struct arena *arena = &resolver->list->arena;
+	struct arena *arena = &lookup->list->arena;
 	AUTO_FREE char *system = xstrndup(words->name, strcspn(words->name, ":"));
 	AUTO_VEC name_vec names = { 0 };
 
-	if (resolver->tracefs < 0)
-		TRY(tracefs_open(&resolver->tracefs));
-	tracefs_match(resolver->tracefs, system, words->name + strlen(system) + 1, arena, &names);
+	if (lookup->tracefs < 0)
+		TRY(tracefs_open(&lookup->tracefs));
+	tracefs_match(lookup->tracefs, system, words->name + strlen(system) + 1, arena, &names);
 	if (!names.count)
-		return unknown_tracepoint(resolver, words->name);
+		return unknown_tracepoint(lookup, words->name);
 	vec_for_each(name, &names) {
-		struct event_spec *spec = add_named(resolver, EVENT_PERF, *name, words);
+		struct event_spec *spec = add_named(lookup, EVENT_PERF, *name, words);
 		const char *full_name = spec->event.name;
 
-		TRY(tracefs_describe(resolver->tracefs, *name, arena, &spec->event));
+		TRY(tracefs_describe(lookup->tracefs, *name, arena, &spec->event));
 		spec->event.name = full_name;
 		spec->attr.type = PERF_TYPE_TRACEPOINT;
 		spec->attr.config = spec->event.config;
 		spec->attr.sample_type = PERF_SAMPLE_RAW;
 		spec->every_hit = true;
-		TRY(apply_common_terms(resolver, words, spec));
+		TRY(apply_common_terms(lookup, words, spec));
 	}
 	return NULL;
 }
@@ -212,9 +212,9 @@ static struct error *parse_access(const char *letters, u32 *access)
 }
 
 /* mem:ADDR[/LEN][:ACCESS] */
-static struct error *add_breakpoint(struct resolver *resolver, const struct event_words *words)
+static struct error *add_breakpoint(struct event_lookup *lookup, const struct event_words *words)
 {
-	struct event_spec *spec = add_named(resolver, EVENT_PERF, words->name, words);
+	struct event_spec *spec = add_named(lookup, EVENT_PERF, words->name, words);
 	struct perf_event_attr *attr = &spec->attr;
 	char *access = words->name + strlen("mem:");
 	char *length = strsep(&access, ":");
@@ -227,22 +227,22 @@ static struct error *add_breakpoint(struct resolver *resolver, const struct even
 	attr->bp_len = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : HW_BREAKPOINT_LEN_4;
 	if (length)
 		TRY(error_wrap(parse_number(length, 1, 8, &attr->bp_len), "the length"));
-	return apply_common_terms(resolver, words, spec);
+	return apply_common_terms(lookup, words, spec);
 }
 
-struct error *resolve_event(struct resolver *resolver, const struct event_words *words)
+struct error *resolve_event(struct event_lookup *lookup, const struct event_words *words)
 {
 	struct generic_event generic = { .type = PERF_TYPE_RAW };
 
 	if (strncasecmp(words->name, "mem:", 4) == 0)
-		return add_breakpoint(resolver, words);
+		return add_breakpoint(lookup, words);
 	if (strchr(words->name, ':'))
-		return add_tracepoints(resolver, words);
+		return add_tracepoints(lookup, words);
 	if (raw_event_config(words->name, &generic.config)) {
 		snprintf(generic.name, sizeof(generic.name), "%s", words->name);
-		return add_generic(resolver, &generic, words);
+		return add_generic(lookup, &generic, words);
 	}
 	if (generic_event_find(words->name, &generic))
-		return add_generic(resolver, &generic, words);
-	return add_from_sysfs(resolver, words);
+		return add_generic(lookup, &generic, words);
+	return add_from_sysfs(lookup, words);
 }

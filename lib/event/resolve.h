@@ -13,17 +13,17 @@ struct event_words {
 };
 
 /* What one -e needs to know of the machine, found when first needed. */
-struct resolver {
+struct event_lookup {
 	struct event_list *list;
 	pmu_vec pmus;
 	bool pmus_read;
 	int tracefs; /* or -1 */
 };
 
-void resolver_release(struct resolver *resolver);
-const pmu_vec *resolver_pmus(struct resolver *resolver);
+void event_lookup_release(struct event_lookup *lookup);
+const pmu_vec *event_lookup_pmus(struct event_lookup *lookup);
 /* Appends events, each in no group and as yet without modifiers, which their names do include. */
-struct error *resolve_event(struct resolver *resolver, const struct event_words *words) MUST_USE;
+struct error *resolve_event(struct event_lookup *lookup, const struct event_words *words) MUST_USE;
 
 /* Appends a blank event of this name, and returns it for the caller to fill in at once. */
 struct event_spec *event_list_add(struct event_list *list, enum event_kind kind,

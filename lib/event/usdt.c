@@ -1,27 +1,8 @@
 #include "lib/event/usdt.h"
 
-#include <gelf.h>
-
-#include "lib/base/cursor.h"
+#include "lib/symbol/elf_file.h"
 
 enum { NT_STAPSDT = 3 };
-
-static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, header) ?
-					   elf_strptr(elf, names, header->sh_name) :
-					   NULL;
-
-		if (name && strcmp(name, wanted) == 0)
-			return section;
-	}
-	return NULL;
-}
 
 /* 0 unless the address is in the file's part of a segment with this permission. */
 static u64 offset_in_segment(Elf *elf, u64 vaddr, u32 permission)
@@ -69,8 +50,9 @@ static int compare_notes(const void *left, const void *right)
 void usdt_read_notes(Elf *elf, usdt_note_vec *out)
 {
 	GElf_Shdr header;
-	u64 base = find_section(elf, ".stapsdt.base", &header) ? header.sh_addr : 0;
-	Elf_Data *data = elf_getdata(find_section(elf, ".note.stapsdt", &header), NULL);
+	u64 base =
+		gelf_getshdr(elf_section_named(elf, ".stapsdt.base"), &header) ? header.sh_addr : 0;
+	Elf_Data *data = elf_getdata(elf_section_named(elf, ".note.stapsdt"), NULL);
 	size_t next = 0, name_at, body_at;
 	GElf_Nhdr head;
 
@@ -91,4 +73,16 @@ size_t usdt_count_sites(const usdt_note_vec *notes, const struct usdt_note *firs
 	while (note < notes->items + notes->count && usdt_same_probe(note, first))
 		note++;
 	return note - first;
+}
+
+/* Blanks divide them, except inside brackets. */
+char *usdt_take_argument(const char **arguments)
+{
+	const char *start = *arguments + strspn(*arguments, " "), *end = start;
+
+	for (bool inside = false; *end && (inside || *end != ' '); end++)
+		if (strchr("[]()", *end))
+			inside = strchr("[(", *end);
+	*arguments = end + strspn(end, " ");
+	return xstrndup(start, end - start);
 }

@@ -25,3 +25,5 @@ static inline bool usdt_same_probe(const struct usdt_note *a, const struct usdt_
 
 /* How many notes from this one on are of the same probe. */
 size_t usdt_count_sites(const usdt_note_vec *notes, const struct usdt_note *first);
+/* Steps over the first of a note's arguments and returns it, to be freed. */
+char *usdt_take_argument(const char **arguments);
