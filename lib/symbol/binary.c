@@ -6,6 +6,7 @@
 #include "lib/symbol/contents.h"
 #include "lib/symbol/locate.h"
 #include "lib/symbol/lookup.h"
+#include "lib/symbol/regular.h"
 #include "lib/symbol/vdso.h"
 
 #define OPEN_LIMIT 512
@@ -14,6 +15,8 @@ struct binary {
 	struct binaries *set;
 	struct mapped_file mapped; /* its latest mapping, through which it can be opened again */
 	struct contents *contents; /* NULL while it is closed */
+	u64 first_mapped_ns;
+	struct binary *overwritten; /* what its inode held before */
 	struct attachment attachment;
 	u64 last_use;
 	bool live;
@@ -122,6 +125,7 @@ static struct binary *add_binary(struct binaries *binaries, const struct mapped_
 
 	binary->set = binaries;
 	binary->mapped = *mapped;
+	binary->first_mapped_ns = mapped->time_ns;
 	binary->mapped.path = arena_strdup(&binaries->arena, mapped->path);
 	vec_push(&binaries->all, binary);
 	return binary;
@@ -141,10 +145,13 @@ static void open_binary(struct binary *binary, struct elf_file *file)
 
 static struct binary *mapped_again(struct binary *binary, const struct mapped_file *mapped)
 {
-	binary->mapped.pid = mapped->pid;
-	binary->mapped.time_ns = mapped->time_ns;
-	binary->mapped.start = mapped->start;
-	binary->mapped.size = mapped->size;
+	binary->first_mapped_ns = MIN(binary->first_mapped_ns, mapped->time_ns);
+	if (mapped->time_ns >= binary->mapped.time_ns) {
+		binary->mapped.pid = mapped->pid;
+		binary->mapped.time_ns = mapped->time_ns;
+		binary->mapped.start = mapped->start;
+		binary->mapped.size = mapped->size;
+	}
 	binary->last_use = ++binary->set->uses;
 	return binary;
 }
@@ -154,17 +161,38 @@ static bool is_same_build(struct binary *binary, struct elf_file *file)
 	return identity_matches(&binary->mapped.identity, elf_file_identify(file));
 }
 
+/*
+ * Which of the binaries that a key has stood for is behind a mapping, if that is clear without
+ * looking for the file. Mappings come in any order, and an inode may hold one build after another.
+ */
+static struct binary *recognize(struct binary *newest, const struct mapped_file *mapped)
+{
+	const struct elf_file *held = newest->contents ? newest->contents->file : NULL;
+
+	if (mapped->identity.build_id_size)
+		return held && elf_file_intact(held) ? newest : NULL;
+	for (struct binary *binary = newest; binary && mapped->time_ns <= binary->mapped.time_ns;
+	     binary = binary->overwritten) {
+		if (mapped->time_ns >= binary->first_mapped_ns)
+			return binary;
+	}
+	if (!held || elf_file_changed(held) ||
+	    (mapped->time_ns && file_time_ns(held->status.st_ctim) > mapped->time_ns))
+		return NULL;
+	return newest;
+}
+
 struct binary *binaries_live(struct binaries *binaries, const struct mapped_file *mapped)
 {
 	struct binary_key key = key_of(mapped);
 	struct binary **slot = binary_map_find(&binaries->known, key);
 	struct binary *binary = slot ? *slot : NULL;
-	struct elf_file *held = binary && binary->contents ? binary->contents->file : NULL;
+	struct binary *known = binary ? recognize(binary, mapped) : NULL;
 	bool by_build = mapped->identity.build_id_size;
 	enum absence why;
 
-	if (held && (by_build ? elf_file_intact(held) : !elf_file_changed(held)))
-		return mapped_again(binary, mapped);
+	if (known)
+		return mapped_again(known, mapped);
 	close_idle(binaries);
 
 	struct elf_file *file = locate_live(mapped, &why);
@@ -173,8 +201,12 @@ struct binary *binaries_live(struct binaries *binaries, const struct mapped_file
 		return &binaries->nameless[why];
 	if (!file && binary)
 		return binary;
-	if (!binary || binary->contents || !is_same_build(binary, file))
+	if (!binary || binary->contents || !is_same_build(binary, file)) {
+		struct binary *old = binary;
+
 		binary = *binary_map_slot(&binaries->known, key) = add_binary(binaries, mapped);
+		binary->overwritten = old;
+	}
 	detach(binary);
 	binary->live = true;
 	binary->why = why;

@@ -4,6 +4,7 @@
 
 #include "lib/base/file.h"
 #include "lib/symbol/jit_files.h"
+#include "lib/symbol/regular.h"
 
 /* An address without a name makes its process's files be read again, but not more often. */
 #define RETRY_NS NS_PER_MS
@@ -42,6 +43,7 @@ struct jits {
 	bool live;
 	struct search_options options;
 	struct process_map processes;
+	VEC(struct jit_files *) followed; /* those of the processes that have any */
 	u64_vec changes; /* when names will change: latest first, for the first `sorted` */
 	size_t sorted;
 	u64 version;
@@ -61,8 +63,9 @@ void jits_free(struct jits *jits)
 {
 	if (!jits)
 		return;
-	map_for_each(entry, &jits->processes)
-		jit_files_free(entry->value.files);
+	vec_for_each(files, &jits->followed)
+		jit_files_free(*files);
+	vec_release(&jits->followed);
 	process_map_release(&jits->processes);
 	vec_release(&jits->changes);
 	free(jits);
@@ -80,10 +83,24 @@ static struct process *process_at(struct jits *jits, s32 pid, u64 time_ns)
 
 static struct jit_files *files_of(struct jits *jits, s32 pid, struct process *process)
 {
-	if (!process->files)
+	if (!process->files) {
 		process->files = jit_files_new(jits->live ? NULL : &jits->options, pid,
 					       process->first_seen_ns, &jits->changes);
+		vec_push(&jits->followed, process->files);
+	}
 	return process->files;
+}
+
+static void stop_following(struct jits *jits, struct jit_files *files)
+{
+	vec_for_each(place, &jits->followed) {
+		if (*place == files) {
+			*place = vec_last(&jits->followed);
+			jits->followed.count--;
+			break;
+		}
+	}
+	jit_files_free(files);
 }
 
 static const struct runtime *runtime_of(const char *name)
@@ -95,18 +112,6 @@ static const struct runtime *runtime_of(const char *name)
 		}
 	}
 	return NULL;
-}
-
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon",	  "[anon",  "/memfd:", "/dev/zero",
-						"/anon_hugepage", "[heap]", "/SYSV" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (starts_with(path, prefixes[i]))
-			return true;
-	}
-	return !*path;
 }
 
 void jits_note_mapping(struct jits *jits, const struct mapped_file *mapped)
@@ -123,7 +128,8 @@ void jits_note_mapping(struct jits *jits, const struct mapped_file *mapped)
 	if (starts_with(name, "jit-") && fnmatch("jit-[0-9]*.dump*", name, 0) == 0) {
 		jit_files_open_dump(files_of(jits, mapped->pid, process), mapped);
 		process->dump_mapped_ns = mapped->time_ns;
-	} else if (jits->live && is_anonymous(mapped->path)) {
+	} else if (jits->live &&
+		   (mapping_is_anonymous(mapped) || starts_with(mapped->path, "/memfd:"))) {
 		/* Its namespaces can be entered only while it lives. */
 		files_of(jits, mapped->pid, process);
 	}
@@ -133,10 +139,8 @@ void jits_poll(struct jits *jits)
 {
 	if (!jits->live)
 		return;
-	map_for_each(entry, &jits->processes) {
-		if (entry->value.files)
-			jit_files_poll(entry->value.files);
-	}
+	vec_for_each(files, &jits->followed)
+		jit_files_poll(*files);
 }
 
 static int latest_first(const void *a, const void *b)
@@ -192,7 +196,8 @@ void jits_forget(struct jits *jits, s32 pid, u64 time_ns)
 	if (!process)
 		return;
 	if (process->last_mapping_ns <= time_ns) {
-		jit_files_free(process->files);
+		if (process->files)
+			stop_following(jits, process->files);
 		process_map_remove(&jits->processes, pid);
 		return;
 	}

@@ -47,6 +47,18 @@ static bool leads_to(const char *link, const char *path)
 	return !target[strlen(path)] || strcmp(target + strlen(path), DELETED) == 0;
 }
 
+bool mapping_is_anonymous(const struct mapped_file *mapped)
+{
+	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+						"[anon",  "[stack",    "[heap]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (starts_with(mapped->path, prefixes[i]))
+			return true;
+	}
+	return !*mapped->path;
+}
+
 int mapping_open(const struct mapped_file *mapped, file_test *test, void *context)
 {
 	AUTO_FREE char *path = mapping_path(mapped);

@@ -23,6 +23,7 @@ int mapping_open(const struct mapped_file *mapped, file_test *test, void *contex
 /* Whether the file has the device, inode and generation that were announced. */
 bool mapping_has_inode(const struct mapped_file *mapped, int fd, const struct stat *status,
 		       bool held);
+bool mapping_is_anonymous(const struct mapped_file *mapped);
 /* The path without " (deleted)", to be freed. */
 char *mapping_path(const struct mapped_file *mapped);
 
