@@ -1,7 +1,6 @@
 #include "bpf/loader.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <sys/mman.h>
@@ -45,15 +44,21 @@ struct error *loader_load(struct bpf_object_skeleton *skeleton, const char *purp
 
 bool loader_has_tracepoint(const char *name)
 {
-	/* Attaching a program that does nothing is much quicker than searching the kernel's BTF. */
-	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						   { .code = BPF_JMP | BPF_EXIT } };
+	/*
+	 * The kernel looks the name up, and then refuses this program for reading a twelfth
+	 * argument. Searching its BTF would take longer, and so would the next attach after a real
+	 * one.
+	 */
+	static const struct bpf_insn misfit[] = {
+		{ .code = BPF_LDX | BPF_MEM | BPF_DW, .src_reg = BPF_REG_1, .off = 11 * 8 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
-					       nothing, ARRAY_SIZE(nothing), NULL);
+					       misfit, ARRAY_SIZE(misfit), NULL);
 	AUTO_CLOSE int link = program < 0 ? -1 : bpf_raw_tracepoint_open(name, program);
 
 	/* Without the privilege, loading the real program gives the better error. */
-	return program < 0 || link >= 0;
+	return link != -ENOENT;
 }
 
 struct error *loader_run(const struct bpf_program *program)

@@ -2,18 +2,10 @@
 
 #include <sys/stat.h>
 
-#define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
+#include "lib/capture/pid_namespace.h"
 
 _Static_assert((int)SELECTION_TIDS == MAX_PID && (int)SELECTION_CPUS == MAX_CPUS,
 	       "the bitmaps hold every target");
-
-static bool in_initial_pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 &&
-	       status.st_ino == INITIAL_PID_NAMESPACE_INODE;
-}
 
 static struct error *configure_cgroups(struct selection_config *config, const struct target *target)
 {

@@ -296,19 +296,29 @@ int waits_waking(const __u64 *args)
 	return 0;
 }
 
-/* How many frames of the kernel's stack belong to the tracing itself. */
-static __always_inline __u32 count_tracing_frames(void *ctx, struct cpu *cpu)
+/* Puts the sample in the scheduler. Returns how many frames belong to the tracing itself. */
+static __always_inline int enter_kernel(void *ctx, struct cpu *cpu, struct wire_sample *sample)
 {
 	__u64 frames[TRACING_FRAMES];
 
 	if (bpf_get_stack(ctx, frames, sizeof(frames), 0) <= 0)
-		return 0;
-	for (int i = 0; i < TRACING_FRAMES; i++) {
-		if (frames[i] >= scheduler_start && frames[i] < scheduler_end)
-			return cpu->kernel_skip = i;
+		return -1;
+		/* A new task does not come through that code, but has as many frames as the last
+		 * had. */
+#pragma unroll
+	for (int i = TRACING_FRAMES - 1; i >= 0; i--) {
+		if (frames[i] - scheduler_start < scheduler_end - scheduler_start)
+			cpu->kernel_skip = i;
 	}
-	/* A new task does not come through that code, but has as many frames before it. */
-	return cpu->kernel_skip;
+
+	__u64 skip = cpu->kernel_skip;
+
+	barrier_var(skip);
+	if (skip >= TRACING_FRAMES)
+		return -1;
+	sample->mode = PERF_RECORD_MISC_KERNEL;
+	sample->ip = frames[skip];
+	return skip;
 }
 
 static __always_inline void send_wait(void *ctx, struct cpu *cpu, enum wait_kind kind)
@@ -329,15 +339,13 @@ static __always_inline void send_wait(void *ctx, struct cpu *cpu, enum wait_kind
 	buffer->sample.flags = kind == WAIT_BLOCKED ? WIRE_BLOCKED : WIRE_RUNNABLE;
 	buffer->sample.payload_size = sizeof(struct wait_payload);
 	*(struct wait_payload *)buffer->data = cpu->due[kind].payload;
-	if (stack_has_user_side()) {
-		buffer->sample.ip = task_user_ip(current_task());
-	} else {
-		buffer->sample.mode = PERF_RECORD_MISC_KERNEL;
-		bpf_get_stack(ctx, &buffer->sample.ip, sizeof(__u64),
-			      count_tracing_frames(ctx, cpu));
-	}
+	buffer->sample.ip = task_user_ip(current_task());
+
+	bool in_kernel = configs[kind].kernel_stacks || !stack_has_user_side();
+	int kernel_skip = in_kernel ? enter_kernel(ctx, cpu, &buffer->sample) : -1;
+
 	if (send_passes(ctx, cell))
-		send_output(ctx, cell, buffer, cell->stacks ? count_tracing_frames(ctx, cpu) : 0);
+		send_output(ctx, cell, buffer, kernel_skip);
 }
 
 static __always_inline int resume(void *ctx)

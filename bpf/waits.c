@@ -55,7 +55,10 @@ static struct error *configure_event(struct waits *waits, const struct producer_
 
 	if (config->wanted)
 		return error_usage("%s is given twice; join the filters with ||", row->name);
+	if (event->spec->attr.exclude_user)
+		return error_usage("%s cannot leave out user space; drop the :k", row->name);
 	*config = (struct wait_config){ .wanted = true, .slot = slot };
+	config->kernel_stacks = event->stacks != STACKS_NONE && !event->spec->attr.exclude_kernel;
 	row->columns |= BIT(COL_PAYLOAD);
 	row->fields = payload_fields[kind];
 	row->field_count = ARRAY_SIZE(payload_fields[kind]);
@@ -144,11 +147,9 @@ static struct error *start(struct producer *producer)
 	return sender_start(producer);
 }
 
-static void push_record(void *context, const struct wire_head *record)
+static void keep_record(void *records, const struct wire_head *record)
 {
-	struct producer_host *host = context;
-
-	host->push(host, record);
+	buf_add(records, record, sizeof(record->size) + record->size);
 }
 
 static bool has_run_since(const struct open_wait *open)
@@ -159,10 +160,32 @@ static bool has_run_since(const struct open_wait *open)
 	return !arrivals || strtoull(arrivals, NULL, 10) != open->arrivals;
 }
 
+static void push_user_stack(struct producer_host *host, const struct open_wait *open, u64 time_ns)
+{
+	AUTO_RELEASE(buf) struct buf records = { 0 };
+
+	stack_read_blocked(open->sample.tid, time_ns, &open->regs, keep_record, &records);
+	/* A thread that woke meanwhile has changed the memory: its registers give a cut stack. */
+	if (has_run_since(open)) {
+		struct wire_stack *first = (struct wire_stack *)records.data;
+
+		first->size = 0;
+		first->head.size = sizeof(*first) - sizeof(first->head.size);
+		records.size = sizeof(*first);
+	}
+	for (size_t at = 0; at < records.size;) {
+		const struct wire_head *record = (const struct wire_head *)(records.data + at);
+
+		host->push(host, record);
+		at += sizeof(record->size) + record->size;
+	}
+}
+
 static void push_open_wait(struct waits *waits, const struct open_wait *open, enum wait_kind kind)
 {
 	struct sender *sender = &waits->sender;
-	u32 slot = waits->bpf->rodata->configs[kind].slot;
+	const struct wait_config *config = &waits->bpf->rodata->configs[kind];
+	u32 slot = config->slot;
 	bool stacks = sender->events[slot].stacks != STACKS_NONE;
 	struct {
 		struct wire_sample sample;
@@ -181,18 +204,16 @@ static void push_open_wait(struct waits *waits, const struct open_wait *open, en
 	sample->event = sender->events[slot].index;
 	sample->flags = kind == WAIT_BLOCKED ? WIRE_BLOCKED : WIRE_RUNNABLE;
 	sample->payload_size = sizeof(record.payload);
-	if (!open->has_user_side) {
+	if (sample->kernel_depth && (config->kernel_stacks || !open->has_user_side)) {
 		sample->mode = PERF_RECORD_MISC_KERNEL;
 		sample->ip = record.chain[0];
-	} else if (stacks) {
-		stack_read_blocked(sample->tid, sample->head.time_ns, &open->regs, push_record,
-				   sender->host);
-		/* A thread that woke meanwhile has changed the memory under those registers. */
-		if (!has_run_since(open))
-			sample->flags |= WIRE_SNAPSHOT;
 	}
-	if (!stacks)
+	if (!stacks) {
 		sample->kernel_depth = 0;
+	} else if (open->has_user_side) {
+		push_user_stack(sender->host, open, sample->head.time_ns);
+		sample->flags |= WIRE_SNAPSHOT;
+	}
 	sample->head.size = sizeof(record) - sizeof(record.chain) - sizeof(sample->head.size) +
 			    sample->kernel_depth * sizeof(u64);
 	sender->host->push(sender->host, &sample->head);

@@ -20,6 +20,7 @@ struct wait_payload {
 /* One of the two events. Without `every_ns` and `budget`, each wait is a sample. */
 struct wait_config {
 	bool wanted;
+	bool kernel_stacks; /* otherwise a sample is where the thread left user space */
 	__u32 slot;
 	__u64 every_ns; /* waits shorter than this are sampled */
 	__u64 budget; /* or: samples a second on each CPU, beyond which short waits are sampled */
