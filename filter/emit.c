@@ -209,7 +209,7 @@ static void test_table(struct assembler *as, const struct cond *cond, bool when,
 		as_load(as, R2, R1, 0, sizeof(u64));
 		at_least_without_jump(as);
 		as_alu(as, BPF_LSH, R2, shift);
-		as_alu_reg(as, BPF_OR, R3, R2);
+		as_alu_reg(as, BPF_ADD, R3, R2);
 	}
 	as_map_value(as, R1, MAP_CONSTANTS, table);
 	as_alu_reg(as, BPF_ADD, R1, R3);

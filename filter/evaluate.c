@@ -12,8 +12,25 @@ enum answer { UNASKED, NO, YES };
 struct run {
 	struct evaluator *evaluator;
 	const struct batch *batch;
-	u8 *verdicts;
 };
+
+/*
+ * A test writes each row's verdict, and lists the rows whose verdict is `undecided`. Only those go
+ * to the next test of a group, so the last verdict written for a row is the group's.
+ */
+struct outcome {
+	u8 *verdicts;
+	bool undecided;
+	u32 *open; /* may be the list that is being tested */
+	size_t open_count;
+};
+
+static inline void decide(struct outcome *outcome, u32 row, bool verdict)
+{
+	outcome->verdicts[row] = verdict;
+	outcome->open[outcome->open_count] = row;
+	outcome->open_count += verdict == outcome->undecided;
+}
 
 static void load_numbers(const struct batch *batch, const struct operand *operand, const u32 *rows,
 			 size_t count, u64 *numbers)
@@ -43,24 +60,29 @@ static void load_numbers(const struct batch *batch, const struct operand *operan
 				tables_ip_frame(tables, column[rows[i]]));
 		break;
 	default:
-		for (size_t i = 0; i < count; i++)
-			numbers[i] = bits_extract(bits, column[rows[i]]);
+		if (bits.high_width) {
+			for (size_t i = 0; i < count; i++)
+				numbers[i] = bits_extract(bits, column[rows[i]]);
+			break;
+		}
+		for (u64 i = 0, mask = bits_max(bits); i < count; i++)
+			numbers[i] = column[rows[i]] >> bits.shift & mask;
 	}
 }
 
 /* Not inlined, so that its block is not on the stack at every level of the tree. */
-static __attribute__((noinline)) void test_numbers(const struct run *run, const struct cond *cond,
-						   const u32 *rows, size_t count)
+static __attribute__((noinline)) size_t test_numbers(const struct run *run, const struct cond *cond,
+						     const u32 *rows, size_t count,
+						     struct outcome outcome)
 {
 	const struct ranges set = cond->set;
-	u8 *restrict verdicts = run->verdicts;
 	u64 numbers[BLOCK];
 
 	load_numbers(run->batch, &cond->operand, rows, count, numbers);
 	if (cond->kind == COND_BITS) {
 		for (size_t i = 0; i < count; i++)
-			verdicts[rows[i]] = !(numbers[i] & cond->mask) == cond->negated;
-		return;
+			decide(&outcome, rows[i], !(numbers[i] & cond->mask) == cond->negated);
+		return outcome.open_count;
 	}
 	for (size_t i = 0; cond->operand.field && i < count; i++)
 		numbers[i] = field_key(cond->operand.field, numbers[i]);
@@ -68,11 +90,12 @@ static __attribute__((noinline)) void test_numbers(const struct run *run, const 
 		const struct range only = set.items[0];
 
 		for (size_t i = 0; i < count; i++)
-			verdicts[rows[i]] = range_has(only, numbers[i]);
-		return;
+			decide(&outcome, rows[i], range_has(only, numbers[i]));
+	} else {
+		for (size_t i = 0; i < count; i++)
+			decide(&outcome, rows[i], ranges_have(&set, numbers[i]));
 	}
-	for (size_t i = 0; i < count; i++)
-		verdicts[rows[i]] = ranges_have(&set, numbers[i]);
+	return outcome.open_count;
 }
 
 static bool text_matches(struct evaluator *evaluator, const struct cond *cond, const void *text,
@@ -168,8 +191,8 @@ static struct memo *find_memo(struct evaluator *evaluator, const struct cond *co
 	return &evaluator->memos.items[*index - 1];
 }
 
-static void test_pattern(const struct run *run, const struct cond *cond, const u32 *rows,
-			 size_t count)
+static size_t test_pattern(const struct run *run, const struct cond *cond, const u32 *rows,
+			   size_t count, struct outcome outcome)
 {
 	const struct batch *batch = run->batch;
 	struct memo *memo = find_memo(run->evaluator, cond);
@@ -198,71 +221,49 @@ static void test_pattern(const struct run *run, const struct cond *cond, const u
 			matches = id_matches(run, memo, id);
 		}
 		matched |= matches;
-		run->verdicts[rows[i]] = matches != cond->negated;
+		decide(&outcome, rows[i], matches != cond->negated);
 	}
 	memo->matched |= matched;
+	return outcome.open_count;
 }
 
-static void test(const struct run *run, const struct cond *cond, const u32 *rows, size_t count);
-
-/* Tests the rows, and keeps in `open` those whose verdict is `undecided`. Returns how many. */
-static size_t narrow(const struct run *run, const struct cond *cond, const u32 *rows, size_t count,
-		     u8 undecided, u32 *open)
+/* Returns the number of open rows. */
+static size_t test(const struct run *run, const struct cond *cond, const u32 *rows, size_t count,
+		   struct outcome outcome)
 {
-	const u8 *verdicts = run->verdicts;
-	size_t left = 0;
+	if (cond->kind == COND_RANGES || cond->kind == COND_BITS)
+		return test_numbers(run, cond, rows, count, outcome);
+	if (!cond_is_group(cond))
+		return test_pattern(run, cond, rows, count, outcome);
 
-	test(run, cond, rows, count);
-	for (size_t i = 0; i < count; i++) {
-		u32 row = rows[i];
-
-		open[left] = row;
-		left += verdicts[row] == undecided;
-	}
-	return left;
-}
-
-/* Each member sees only the rows that those before it left open, so the last to write is right. */
-static void test_group(const struct run *run, const struct cond *group, const u32 *rows,
-		       size_t count)
-{
-	const struct cond *member = group->first;
-	u8 undecided = group->kind == COND_ALL;
 	u32 open[BLOCK];
+	struct outcome inner = { outcome.verdicts, cond->kind == COND_ALL, .open = open };
+	size_t left = count;
 
-	for (size_t i = 0; !member && i < count; i++)
-		run->verdicts[rows[i]] = undecided;
-	for (; member && member->next && count; member = member->next, rows = open)
-		count = narrow(run, member, rows, count, undecided, open);
-	if (member && count)
-		test(run, member, rows, count);
+	for (const struct cond *member = cond->first; member && left; member = member->next)
+		left = test(run, member, member == cond->first ? rows : open, left, inner);
+	for (size_t i = 0; i < count; i++)
+		decide(&outcome, rows[i], cond->first ? inner.verdicts[rows[i]] : inner.undecided);
+	return outcome.open_count;
 }
 
-static void test(const struct run *run, const struct cond *cond, const u32 *rows, size_t count)
+size_t evaluate(struct evaluator *evaluator, const struct plan *plan, const struct batch *batch,
+		const u32 *rows, size_t count, u8 *verdicts)
 {
-	if (cond_is_group(cond))
-		test_group(run, cond, rows, count);
-	else if (cond->kind == COND_RANGES || cond->kind == COND_BITS)
-		test_numbers(run, cond, rows, count);
-	else
-		test_pattern(run, cond, rows, count);
-}
-
-void evaluate(struct evaluator *evaluator, const struct plan *plan, const struct batch *batch,
-	      const u32 *rows, size_t count, u8 *verdicts)
-{
-	struct run run = { evaluator, batch, verdicts };
+	struct run run = { evaluator, batch };
 	u32 open[BLOCK];
+	struct outcome outcome = { verdicts, true, .open = open };
+	size_t kept = 0;
 
 	for (size_t start = 0; start < count; start += BLOCK) {
-		size_t left = MIN(count - start, (size_t)BLOCK), part = 0;
-		const u32 *block = rows + start;
+		size_t left = MIN(count - start, (size_t)BLOCK);
 
-		for (; part + 1 < plan->parts.count && left; part++, block = open)
-			left = narrow(&run, plan->parts.items[part].cond, block, left, true, open);
-		if (left)
-			test(&run, plan->parts.items[part].cond, block, left);
+		for (size_t i = 0; i < plan->parts.count && left; i++)
+			left = test(&run, plan->parts.items[i].cond, i ? open : rows + start, left,
+				    outcome);
+		kept += left;
 	}
+	return kept;
 }
 
 void evaluator_end_segment(struct evaluator *evaluator)

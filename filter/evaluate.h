@@ -24,9 +24,12 @@ struct evaluator {
 	u32_vec path;
 };
 
-/* Sets verdicts[row] to 0 or 1 for each of these rows. The plan has parts, and no COND_KERNEL. */
-void evaluate(struct evaluator *evaluator, const struct plan *plan, const struct batch *batch,
-	      const u32 *rows, size_t count, u8 *verdicts);
+/*
+ * Clears verdicts[row], which starts as 1, for each of these rows that the plan drops, and returns
+ * how many it keeps. The plan has no COND_KERNEL.
+ */
+size_t evaluate(struct evaluator *evaluator, const struct plan *plan, const struct batch *batch,
+		const u32 *rows, size_t count, u8 *verdicts);
 /* The ids of the tables are about to be reused. */
 void evaluator_end_segment(struct evaluator *evaluator);
 void evaluator_release(struct evaluator *evaluator);

@@ -8,6 +8,8 @@
 #include "filter/compile.h"
 #include "lib/base/log.h"
 
+enum { LOG_SIZE = 1 << 20 };
+
 struct filter_program {
 	const struct filter *filter;
 	struct plan plan;
@@ -51,8 +53,10 @@ static struct error *map_drops(struct filter_program *program, int *fd)
 static struct error *load(struct filter_program *program, const struct plan *plan,
 			  const struct filter_hook *hook, int drops_fd)
 {
+	/* libbpf asks for the log only once a load has failed. */
+	AUTO_FREE char *log = log_level >= LOG_LEVEL_DEBUG ? xcalloc(1, LOG_SIZE) : NULL;
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = hook->attach_type,
-		    .prog_flags = hook->prog_flags);
+		    .prog_flags = hook->prog_flags, .log_buf = log, .log_size = log ? LOG_SIZE : 0);
 	AUTO_RELEASE(assembler) struct assembler as = { 0 };
 	AUTO_CLOSE int constants_fd = -1;
 
@@ -73,7 +77,13 @@ static struct error *load(struct filter_program *program, const struct plan *pla
 				       [MAP_CREDS] = hook->creds_map_fd });
 	program->fd = bpf_prog_load(hook->type, "trc_filter", "Dual MIT/GPL", as.code.items,
 				    as.code.count, &options);
-	return program->fd < 0 ? error_errno("the kernel refuses the filter") : NULL;
+	if (program->fd >= 0)
+		return NULL;
+
+	struct error *error = error_errno("the kernel refuses the filter");
+
+	log_debug("the verifier's log:\n%s", log ? log : "");
+	return error;
 }
 
 static bool tests_anything(const struct filter_program *program)

@@ -123,16 +123,14 @@ static struct error *filter_batch(struct sink *sink, struct batch *batch)
 		const struct lane *lane = &stage->lanes.items[event];
 		const u32 *rows = stage->rows + lane->end - lane->count;
 		struct event_counts *counts = &recording->events.items[event].counts;
-		u32 dropped = lane->count;
 
 		if (!lane->count)
 			continue;
 		TRY(plan_lane(stage, recording, event));
-		if (!lane->plan.parts.count)
-			continue;
-		evaluate(&stage->evaluator, &lane->plan, batch, rows, lane->count, stage->verdicts);
-		for (u32 i = 0; i < lane->count; i++)
-			dropped -= stage->verdicts[rows[i]];
+
+		size_t dropped = lane->count - evaluate(&stage->evaluator, &lane->plan, batch, rows,
+							lane->count, stage->verdicts);
+
 		counts->samples -= dropped;
 		counts->filtered_user += dropped;
 	}

@@ -24,11 +24,12 @@ static const char *kernel_name(const struct operand *operand)
 	}
 }
 
+/* In Linux 6.1, "[!a]" matches the NUL that ends the text. */
 static bool can_write_pattern(const struct cond *leaf)
 {
 	return strlen(leaf->pattern) <= STRING_LIMIT &&
 	       !(strchr(leaf->pattern, '"') && strchr(leaf->pattern, '\'')) &&
-	       (!leaf->glob || glob_length(leaf->pattern) >= 0);
+	       (!leaf->glob || (glob_length(leaf->pattern) >= 0 && !strstr(leaf->pattern, "[!")));
 }
 
 static enum reach judge(const struct cond *leaf, UNUSED const void *context)

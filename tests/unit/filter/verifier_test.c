@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "filter/kernel.h"
+#include "lib/base/log.h"
 #include "lib/capture/wire.h"
 
 enum { ROUNDS = 30, EXPRESSIONS_PER_ROUND = 100, SAMPLES = 32 };
@@ -297,5 +298,6 @@ int main(void)
 		cmocka_unit_test(large_filters_load),
 	};
 
+	log_level = LOG_LEVEL_DEBUG;
 	return cmocka_run_group_tests(tests, set_up, tear_down);
 }
