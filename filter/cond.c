@@ -3,6 +3,9 @@
 
 #include "filter/plan.h"
 
+/* Joining copies both sets, so a large one would be copied once for each of its neighbours. */
+enum { JOIN_LIMIT = 64 };
+
 u64 field_key(const struct field *field, u64 number)
 {
 	if (field->kind == FIELD_DOUBLE)
@@ -66,6 +69,7 @@ struct cond *cond_negate(struct arena *arena, struct cond *cond)
 bool cond_can_join(const struct cond *a, const struct cond *b)
 {
 	return a->kind == COND_RANGES && b->kind == COND_RANGES &&
+	       MAX(a->set.count, b->set.count) <= JOIN_LIMIT &&
 	       a->operand.source == b->operand.source && a->operand.field == b->operand.field &&
 	       map_equal_structs(a->operand.bits, b->operand.bits);
 }

@@ -52,6 +52,14 @@ static void add_part(struct plan *plan, const struct expr *expr, struct cond *co
 	part->text = arena_strdup(&plan->arena, buf_cstr(&text));
 }
 
+static void add_bitmaps(struct arena *arena, struct cond *cond)
+{
+	if (cond->kind == COND_RANGES && !cond->set.bitmap)
+		ranges_add_bitmap(arena, &cond->set);
+	for (struct cond *member = cond->first; member; member = member->next)
+		add_bitmaps(arena, member);
+}
+
 struct error *plan_make(const struct filter *filter, const struct event *event, struct plan *plan)
 {
 	struct checker checker = { .filter = filter, .event = event, .arena = &plan->arena };
@@ -67,6 +75,8 @@ struct error *plan_make(const struct filter *filter, const struct event *event, 
 		if (filter->behind_kernel != filter || !cond_contains(cond, COND_KERNEL))
 			add_part(plan, expr, cond);
 	}
+	vec_for_each(part, &plan->parts)
+		add_bitmaps(&plan->arena, part->cond);
 	return NULL;
 }
 

@@ -90,7 +90,7 @@ void part_describe(const struct part *part, enum reach reach, const char *why, c
 struct cond *cond_new(struct arena *arena, struct cond cond);
 /* A constant if the set is empty or full. */
 struct cond *cond_ranges(struct arena *arena, const struct operand *operand, range_vec *any);
-/* Whether both are sets of one operand. */
+/* Whether both are small sets of one operand. */
 bool cond_can_join(const struct cond *a, const struct cond *b);
 /* Groups a list that is linked by `next`, joining the sets of one operand. */
 struct cond *cond_group(struct arena *arena, enum cond_kind kind, struct cond *members);

@@ -1,20 +1,21 @@
 #include "filter/ranges.h"
 
-/* A bitmap can span every pid, and takes at most 512 bytes for each range. */
-enum { BITMAP_MAX_BITS = 1 << 22, BITMAP_BITS_PER_RANGE = 4096 };
+/* A bitmap can span every pid, and takes at most 128 bytes for each range. */
+enum { BITMAP_MAX_BITS = 1 << 22, BITMAP_BITS_PER_RANGE = 1024 };
 
 static int compare_ranges(const void *a, const void *b)
 {
 	return COMPARE(((const struct range *)a)->low, ((const struct range *)b)->low);
 }
 
-static const u64 *make_bitmap(struct arena *arena, const struct ranges *set)
+void ranges_add_bitmap(struct arena *arena, struct ranges *set)
 {
 	struct range hull = ranges_hull(set);
 	u64 last = hull.high - hull.low;
 
-	if (last >= BITMAP_MAX_BITS || last >= set->count * BITMAP_BITS_PER_RANGE)
-		return NULL;
+	if (set->count == 1 || last >= BITMAP_MAX_BITS ||
+	    last >= set->count * BITMAP_BITS_PER_RANGE)
+		return;
 
 	u64 *bitmap = arena_alloc(arena, (last / 64 + 1) * sizeof(*bitmap));
 
@@ -24,7 +25,7 @@ static const u64 *make_bitmap(struct arena *arena, const struct ranges *set)
 		for (u64 bit = range->low - hull.low; bit < end; bit = (bit | 63) + 1)
 			bitmap[bit / 64] |= UINT64_MAX >> (64 - MIN(end - bit, 64ULL)) << bit % 64;
 	}
-	return bitmap;
+	set->bitmap = bitmap;
 }
 
 struct ranges ranges_make(struct arena *arena, range_vec *any, struct range domain)
@@ -44,8 +45,6 @@ struct ranges ranges_make(struct arena *arena, range_vec *any, struct range doma
 		else
 			items[set.count++] = next;
 	}
-	if (set.count > 1)
-		set.bitmap = make_bitmap(arena, &set);
 	return set;
 }
 

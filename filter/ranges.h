@@ -10,15 +10,17 @@ struct range {
 
 typedef VEC(struct range) range_vec;
 
-/* Lives in an arena, and does not change. */
+/* Lives in an arena. */
 struct ranges {
 	const struct range *items; /* ascending, with gaps between them */
 	size_t count;
-	const u64 *bitmap; /* of number - items[0].low, where there are several, close together */
+	const u64 *bitmap; /* of number - items[0].low; may be NULL */
 };
 
 /* The numbers of `domain` that are in any of these ranges. Reorders them. */
 struct ranges ranges_make(struct arena *arena, range_vec *any, struct range domain);
+/* Speeds up a set of several ranges that lie close together. */
+void ranges_add_bitmap(struct arena *arena, struct ranges *set);
 /* Appends the numbers of `domain` that the set lacks. */
 void ranges_add_gaps(const struct ranges *set, struct range domain, range_vec *out);
 
