@@ -69,6 +69,7 @@ static struct error *convert(const struct import *import)
 	TRY(input_read(import->inputs.items, import->inputs.count, &import->read, &recording,
 		       trace_writer_sink(writer)));
 	TRY(trace_writer_finish(writer));
+	to.keep_old = true;
 	TRY(destination_commit(&to));
 	print_summary(&recording, to.out.name, trace_writer_size(writer));
 	return NULL;

@@ -73,6 +73,14 @@ void buf_decimal(struct buf *buf, u64 value, unsigned int width)
 	put_number(buf, value, width, 10);
 }
 
+void buf_signed(struct buf *buf, s64 value, unsigned int width)
+{
+	if (value < 0)
+		buf_printf(buf, "%*lld", width, value);
+	else
+		buf_decimal(buf, value, width);
+}
+
 void buf_hex(struct buf *buf, u64 value, unsigned int width)
 {
 	put_number(buf, value, width, 16);

@@ -79,6 +79,7 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args) PRINTF(2, 0)
 
 /* For loops that printf would dominate. Right-aligned with spaces in at least `width` columns. */
 void buf_decimal(struct buf *buf, u64 value, unsigned int width);
+void buf_signed(struct buf *buf, s64 value, unsigned int width);
 void buf_hex(struct buf *buf, u64 value, unsigned int width);
 
 /* In a function with a printf format as its last named parameter: the text, to be freed. */

@@ -53,12 +53,39 @@ static int append_dump(const char *text, size_t size, void *out)
 void text_json(struct buf *out, const char *bytes)
 {
 	AUTO_RELEASE(buf) struct buf valid = { 0 };
+	const char *end = bytes;
 
+	while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+		end++;
+	if (!*end) {
+		buf_char(out, '"');
+		buf_add(out, bytes, end - bytes);
+		buf_char(out, '"');
+		return;
+	}
 	text_utf8(&valid, bytes);
 
 	json_auto_t *string = json_string_nocheck(buf_cstr(&valid));
 
 	json_dump_callback(string, append_dump, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+}
+
+void text_json_name(struct buf *out, const char *key, const char *bytes)
+{
+	text_json(out, key);
+	buf_char(out, ':');
+	text_json(out, bytes);
+	if (text_is_utf8(bytes))
+		return;
+
+	AUTO_FREE char *hex_key = xasprintf("%s_hex", key);
+
+	buf_char(out, ',');
+	text_json(out, hex_key);
+	buf_str(out, ":\"");
+	for (; *bytes; bytes++)
+		buf_printf(out, "%02x", (u8)*bytes);
+	buf_char(out, '"');
 }
 
 bool text_is_utf8(const char *bytes)

@@ -9,6 +9,8 @@ void text_utf8(struct buf *out, const char *bytes);
 void text_printable(struct buf *out, const char *bytes);
 /* Appends text_utf8() of the bytes as a JSON string, quotes included. */
 void text_json(struct buf *out, const char *bytes);
+/* Appends "KEY":"NAME", and if the name is not UTF-8, its exact bytes as ,"KEY_hex":"..." */
+void text_json_name(struct buf *out, const char *key, const char *bytes);
 bool text_is_utf8(const char *bytes);
 /* Terminal columns that printable text takes. */
 size_t text_width(const char *text);

@@ -5,17 +5,17 @@
 
 #include "lib/base/file.h"
 #include "lib/capture/sample.h"
+#include "lib/symbol/regular.h"
 
-#define DELETED " (deleted)"
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MMAP2_BUILD_ID_SIZE 20
 
-static void jit_ends(struct tasks *tasks, struct process *process)
+static void space_ends(struct tasks *tasks, struct process *process)
 {
 	struct interner *interner = container_of(tasks, struct sideband, tasks)->interner;
 
-	jits_poll(interner->jits);
-	interner_name_late(interner, process->pid);
+	if (process->has_jit)
+		interner_name_late(interner, process->pid);
 	jits_forget(interner->jits, process->pid, interner->time_ns);
 }
 
@@ -23,7 +23,7 @@ void sideband_init(struct sideband *sideband, struct interner *interner, bool li
 		   const struct search_options *search)
 {
 	*sideband = (struct sideband){ .live = live, .search = *search, .interner = interner };
-	sideband->tasks.jit_ends = jit_ends;
+	sideband->tasks.space_ends = space_ends;
 	sideband->binaries = binaries_new(search);
 	interner->jits = jits_new(live, search);
 	interner->kernel = live ? kernel_symbols_live() : NULL;
@@ -112,18 +112,6 @@ static bool is_kernel(const struct perf_event_header *record)
 	return mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-						"[anon",  "[stack",    "[heap]" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (starts_with(path, prefixes[i]))
-			return true;
-	}
-	return !*path;
-}
-
 static struct binary *open_binary(struct sideband *sideband, const struct mapped_file *mapped)
 {
 	return sideband->live ? binaries_live(sideband->binaries, mapped) :
@@ -140,7 +128,7 @@ void sideband_prepare(struct sideband *sideband, const struct perf_event_header 
 	    !parse_mapping(sideband, record, time_ns, &mapped))
 		return;
 	jits_note_mapping(sideband->interner->jits, &mapped);
-	if (sideband->live && !is_anonymous(mapped.path))
+	if (sideband->live && !mapping_is_anonymous(&mapped))
 		binaries_live(sideband->binaries, &mapped);
 }
 
@@ -181,9 +169,7 @@ static void map_kernel(struct sideband *sideband, struct mapped_file *mapped)
 static void map_user(struct sideband *sideband, const struct mapped_file *mapped)
 {
 	struct process *process = tasks_get(&sideband->tasks, mapped->pid, mapped->pid)->process;
-	size_t length =
-		strlen(mapped->path) - (ends_with(mapped->path, DELETED) ? strlen(DELETED) : 0);
-	AUTO_FREE char *path = xstrndup(mapped->path, length);
+	AUTO_FREE char *path = mapping_path(mapped);
 	struct region region = { .start = mapped->start,
 				 .end = mapped->start + mapped->size,
 				 .file_offset = mapped->file_offset,
@@ -192,9 +178,9 @@ static void map_user(struct sideband *sideband, const struct mapped_file *mapped
 				 .pid = mapped->pid };
 
 	if (!mapped->executable) {
-		if (is_anonymous(path) || *path == '[')
+		if (mapping_is_anonymous(mapped) || *path == '[')
 			region.kind = OBJECT_MEMORY;
-	} else if (is_anonymous(path)) {
+	} else if (mapping_is_anonymous(mapped)) {
 		region.kind = OBJECT_JIT;
 		region.path = NULL;
 	} else {

@@ -16,8 +16,8 @@ static u64 task_key(s32 pid, s32 tid)
 
 static void end_space(struct tasks *tasks, struct process *process)
 {
-	if (process->has_jit && tasks->jit_ends)
-		tasks->jit_ends(tasks, process);
+	if (tasks->space_ends)
+		tasks->space_ends(tasks, process);
 	space_release(&process->space);
 	process->has_jit = false;
 	process->space_id = 0;
@@ -30,9 +30,11 @@ static void free_task(struct tasks *tasks, struct task *task)
 	if (!--process->references) {
 		struct process **listed = process_map_find(&tasks->processes, process->pid);
 
-		if (listed && *listed == process)
+		if (listed && *listed == process) {
 			process_map_remove(&tasks->processes, process->pid);
-		end_space(tasks, process);
+			end_space(tasks, process);
+		}
+		space_release(&process->space);
 		free(process);
 	}
 	u64_map_release(&task->first_ids);
@@ -54,7 +56,7 @@ static void remove_task(struct tasks *tasks, u64 key)
 
 void tasks_release(struct tasks *tasks)
 {
-	tasks->jit_ends = NULL;
+	tasks->space_ends = NULL;
 	map_for_each(entry, &tasks->by_id)
 		free_task(tasks, entry->value);
 	task_map_release(&tasks->by_id);

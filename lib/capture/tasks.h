@@ -46,8 +46,8 @@ struct tasks {
 	struct task *recent;
 	VEC(struct exited) exited;
 	size_t reaped; /* of `exited` */
-	/* Called just before an address space with JIT code ends. */
-	void (*jit_ends)(struct tasks *tasks, struct process *process);
+	/* Called just before an address space ends. */
+	void (*space_ends)(struct tasks *tasks, struct process *process);
 };
 
 void tasks_release(struct tasks *tasks);
