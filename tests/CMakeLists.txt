@@ -2,6 +2,7 @@ pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
 
 # unit/PART/NAME_test.c is a cmocka program. It links all of PART and only what PART may use, so
 # a call against the direction of the tree fails to link.
+add_custom_target(unit-tests)
 foreach(part lib filter format bpf)
 	file(GLOB tests CONFIGURE_DEPENDS unit/${part}/*_test.c)
 	foreach(source ${tests})
@@ -11,6 +12,7 @@ foreach(part lib filter format bpf)
 			WORKLOADS_DIR="${CMAKE_CURRENT_BINARY_DIR}/workloads")
 		target_link_libraries(${name} PRIVATE -Wl,--whole-archive trc_${part}
 			-Wl,--no-whole-archive trc_${part} PkgConfig::cmocka)
+		add_dependencies(unit-tests ${name})
 		add_test(NAME unit/${name} COMMAND ${name})
 		set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
 	endforeach()
@@ -21,6 +23,7 @@ if(TARGET unwind_test)
 endif()
 
 add_subdirectory(workloads)
+add_subdirectory(bench)
 
 file(GLOB scenarios CONFIGURE_DEPENDS cli/*.bats)
 foreach(scenario ${scenarios})

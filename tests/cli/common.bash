@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Loaded by every scenario. Each test runs in an empty directory, with trc and the workloads on PATH.
 
 bats_require_minimum_version 1.5.0
@@ -49,6 +50,11 @@ fail() {
 
 need_root() {
 	((EUID == 0)) || skip "needs root"
+}
+
+# For what must not be done on a machine that others use: see tests/guest.
+need_guest() {
+	[[ -n ${TRC_GUEST:-} ]] || skip "runs only in a guest, under ./bootstrap test-kernels"
 }
 
 # need PROGRAM...
