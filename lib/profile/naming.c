@@ -185,8 +185,7 @@ static const char *name_across_builds(struct naming *naming, const char *name)
 
 static u32 add_function(struct naming *naming, struct function function)
 {
-	bool any_module = naming->view->options.any_module && !function.unknown;
-	u64 module = function.group ? UINT32_MAX : any_module ? 0 : function.module;
+	u64 module = function.group ? UINT32_MAX : function.module;
 	u32 *id = u32_map_slot(&naming->functions, module << 32 | function.name);
 
 	if (!*id)

@@ -11,7 +11,7 @@
 /* What tells contexts apart, besides the event. Each one more makes more rows. */
 struct profile_options {
 	bool comm, pid, tid;
-	u64 columns; /* at most CONTEXT_VALUES, other than those of COLUMNS_ALWAYS */
+	u64 columns; /* at most CONTEXT_VALUES; not COL_EVENT, COL_THREAD or COL_STACK */
 	u64 time_step_ns; /* COL_TIME is rounded down to this */
 };
 

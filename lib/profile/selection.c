@@ -141,15 +141,13 @@ static struct error *check_event_names(const struct sample_selection *selection,
 	return NULL;
 }
 
-struct error *selection_check_column(const struct sample_selection *selection,
-				     const struct recording *recording, enum column column,
-				     const char *what)
+bool selection_has_column(const struct sample_selection *selection, const struct recording *recording, enum column column)
 {
 	vec_for_each(event, &recording->events) {
 		if (event->columns & BIT(column) && selection_wants_event(selection, event))
-			return NULL;
+			return true;
 	}
-	return error_usage("%s", what);
+	return false;
 }
 
 static struct error *selector_begin(struct sink *sink, struct recording *recording)
@@ -158,14 +156,10 @@ static struct error *selector_begin(struct sink *sink, struct recording *recordi
 	const struct sample_selection *selection = selector->selection;
 
 	TRY(check_event_names(selection, recording));
-	if (selection->times.ranges.count)
-		TRY(selection_check_column(
-			selection, recording, COL_TIME,
-			"--time: the samples have no times; perf record -T adds them"));
-	if (selection->cpus.count)
-		TRY(selection_check_column(
-			selection, recording, COL_CPU,
-			"--cpu: the samples have no CPU; perf record --sample-cpu adds it"));
+	if (selection->times.ranges.count && !selection_has_column(selection, recording, COL_TIME))
+		return error_usage("--time: the samples have no times; perf record -T adds them");
+	if (selection->cpus.count && !selection_has_column(selection, recording, COL_CPU))
+		return error_usage("--cpu: the samples have no CPU; perf record --sample-cpu adds it");
 	return sink_begin(selector->next, recording);
 }
 

@@ -19,10 +19,8 @@ bool selection_wants_event(const struct sample_selection *selection, const struc
 bool event_name_matches(const struct event *event, const char *wanted);
 bool selection_wants_thread(const struct sample_selection *selection, const struct tables *tables,
 			    const struct thread *thread);
-/* Fails with a usage error that says `what`, unless an event that is wanted has the column. */
-struct error *selection_check_column(const struct sample_selection *selection,
-				     const struct recording *recording, enum column column,
-				     const char *what) MUST_USE;
+/* Whether an event that is wanted has the column. */
+bool selection_has_column(const struct sample_selection *selection, const struct recording *recording, enum column column);
 
 /* A sink that passes on the selected samples, and counts the others as filtered. */
 struct selector {

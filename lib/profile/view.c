@@ -27,6 +27,7 @@ struct view_state {
 	struct u32_map other_callees; /* by parent and site */
 	VEC(struct treatment) treatments; /* by function */
 	VEC(struct call_state) call_states; /* only with patterns */
+	u32_vec namesakes; /* by name: a site */
 	u32_vec redirects;
 	u32_vec node_calls; /* by node: its call before any is included, hidden or redirected */
 	u32_vec pending;
@@ -93,6 +94,7 @@ void view_free(struct view *view)
 	u32_map_release(&state->other_callees);
 	vec_release(&state->treatments);
 	vec_release(&state->call_states);
+	vec_release(&state->namesakes);
 	vec_release(&state->redirects);
 	vec_release(&state->pending);
 	buf_release(&state->name);
@@ -165,9 +167,26 @@ static u32 find_call(struct view *view, u32 parent, u32 site)
 	return vec_push(&state->first_callees, 0);
 }
 
+/* The first site that had this one's name, in whichever module. */
+static u32 namesake(struct view *view, u32 site)
+{
+	const struct function *function = &view->functions.items[view->sites.items[site].function];
+
+	if (function->unknown)
+		return site;
+	vec_extend(&view->state->namesakes, function->name + 1);
+
+	u32 *first = &view->state->namesakes.items[function->name];
+
+	return *first = *first ? *first : site;
+}
+
 /* Of a function that calls itself, the innermost real frame stays: it has the sampled line. */
 static u32 add_frame(struct view *view, u32 parent, u32 site)
 {
+	if (view->options.any_module)
+		site = namesake(view, site);
+
 	const struct site *callee = &view->sites.items[site];
 
 	if (!view->state->collapse || view_call_site(view, parent)->function != callee->function)

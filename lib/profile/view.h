@@ -37,7 +37,7 @@ struct view_options {
 	bool collapse_recursion; /* a function that calls itself is one frame, as in groups
 				  */
 	bool across_builds; /* names lose what changes from build to build, such as ".isra.0" */
-	bool any_module; /* functions of one name are one, whichever module has them */
+	bool any_module; /* with DETAIL_FUNCTIONS: in paths, functions of one name are one */
 	text_vec group_pats, fold_pats, inc_pats, exc_pats; /* each a list, split at ';' */
 	double fold_percent; /* see fold.h */
 	text_vec dsos, symbols; /* if any, a stack is hidden unless it was sampled in one of each */

@@ -1,0 +1,10 @@
+/* Fits long names into a terminal, keeping the parts that tell functions apart. */
+#pragma once
+
+#include "lib/base/buf.h"
+
+/*
+ * Makes printable text at most `room` columns wide. Template arguments go first, the deepest
+ * before the others; then the outer scopes; and at last the middle.
+ */
+void shorten(struct buf *text, size_t room);
