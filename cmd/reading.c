@@ -1,0 +1,214 @@
+#include "cmd/reading.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "filter/stage.h"
+#include "format/input.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/profile/fold.h"
+
+struct error *reading_open(struct reading *reading)
+{
+	if (!reading->inputs.count)
+		vec_push(&reading->inputs, "trc.data");
+	vec_for_each(text, &reading->filters)
+		TRY(filter_parse(*text, &reading->filter));
+	return view_new(&reading->view_options, &reading->view);
+}
+
+/* Copies a pipe to a file without a name. */
+static struct error *spool(struct reading *reading, const char **path, int from)
+{
+	const char *directory = getenv("TMPDIR") ?: "/tmp";
+	AUTO_FREE char *name = xasprintf("%s/trc-XXXXXX", directory);
+	AUTO_FREE char *block = xmalloc(MIB);
+	int to = mkostemp(name, O_CLOEXEC);
+
+	if (to < 0)
+		return error_errno("cannot make a file in %s to read %s twice", directory, *path);
+	unlink(name);
+	vec_push(&reading->spools, to);
+	for (ssize_t size; (size = read(from, block, MIB)) != 0;) {
+		if (size < 0 || !fd_write_all(to, block, size))
+			return error_errno("cannot copy %s to %s", *path, directory);
+	}
+
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", to);
+
+	*path = arena_strdup(&reading->text, link);
+	return NULL;
+}
+
+static struct error *make_inputs_repeatable(struct reading *reading)
+{
+	vec_for_each(path, &reading->inputs) {
+		struct stat status;
+
+		if (strcmp(*path, "-") == 0) {
+			TRY(spool(reading, path, STDIN_FILENO));
+		} else if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+			AUTO_CLOSE int fd = open(*path, O_RDONLY | O_CLOEXEC);
+
+			TRY(fd < 0 ? error_errno("cannot open %s", *path) : spool(reading, path, fd));
+		}
+	}
+	return NULL;
+}
+
+static struct error *ignore_batch(UNUSED struct sink *sink, UNUSED struct batch *batch)
+{
+	return NULL;
+}
+
+struct sink reading_counting_sink(void)
+{
+	return (struct sink){ .batch = ignore_batch };
+}
+
+static struct error *resolve_times(struct reading *reading)
+{
+	AUTO_RELEASE(recording) struct recording recording = { 0 };
+	struct read_options options = { .search = reading->view_options.search };
+	struct sink sink = reading_counting_sink();
+
+	if (times_are_relative(&reading->selection.times)) {
+		TRY(make_inputs_repeatable(reading));
+		TRY(input_read(reading->inputs.items, reading->inputs.count, &options, &recording,
+			       &sink));
+	}
+	times_resolve(&reading->selection.times, recording.first_sample_ns, recording.last_sample_ns);
+	return NULL;
+}
+
+enum pass {
+	PASS_SUMS = 1, /* the sink is a profile */
+	PASS_QUIET = 2, /* another pass follows, and gives the warnings */
+};
+
+static struct error *run_pass(struct reading *reading, struct sink *sink, unsigned int pass)
+{
+	AUTO(filter_stage) struct filter_stage *stage = filter_stage_new(sink);
+	AUTO_RELEASE(selector) struct selector selector;
+	struct read_options options = { .search = reading->view_options.search };
+	struct recording *recording = &reading->recording;
+
+	if (reading->filter)
+		filter_stage_add(stage, FILTER_EVERY_EVENT, reading->filter);
+	selector_init(&selector, &reading->selection, reading->view, filter_stage_sink(stage),
+		      pass & PASS_SUMS);
+	if (!reading->exact_counts)
+		times_span(&reading->selection.times, &options.from_ns, &options.to_ns);
+	recording_release(recording);
+	TRY(input_read(reading->inputs.items, reading->inputs.count, &options, recording,
+		       &selector.sink));
+	if (pass & PASS_QUIET)
+		return NULL;
+	vec_for_each(note, &recording->notes)
+		log_warn("%s", *note);
+	if (recording->incomplete && !recording->notes.count)
+		log_warn("the recording is incomplete");
+	if (reading->selection.times.ranges.count && !selector.passed)
+		log_warn("no sample is selected; in --time, plain numbers are seconds as trc script "
+			 "prints them, and 1s,2s counts from the start");
+	filter_stage_warn(stage);
+	return NULL;
+}
+
+static struct error *sum_pass(struct reading *reading, struct profile *profile, unsigned int pass)
+{
+	profile->selection = &reading->selection;
+	TRY(run_pass(reading, &profile->sink, PASS_SUMS | pass));
+	profile_finish(profile);
+	return NULL;
+}
+
+struct error *reading_run(struct reading *reading, struct sink *sink)
+{
+	TRY(resolve_times(reading));
+	if (reading->view_options.fold_percent > 0) {
+		AUTO(profile) struct profile *sizes = profile_new(reading->view, &(struct profile_options){ 0 });
+
+		TRY(make_inputs_repeatable(reading));
+		TRY(sum_pass(reading, sizes, PASS_QUIET));
+		fold_small_calls(&sizes, 1);
+	}
+	return run_pass(reading, sink, 0);
+}
+
+/* Gives each batch to two sinks. */
+struct tee {
+	struct sink sink;
+	struct sink *first, *second;
+};
+
+static struct error *tee_begin(struct sink *sink, struct recording *recording)
+{
+	struct tee *tee = container_of(sink, struct tee, sink);
+
+	return sink_begin(tee->first, recording) ?: sink_begin(tee->second, recording);
+}
+
+static struct error *tee_batch(struct sink *sink, struct batch *batch)
+{
+	struct tee *tee = container_of(sink, struct tee, sink);
+
+	return tee->first->batch(tee->first, batch) ?: tee->second->batch(tee->second, batch);
+}
+
+static struct error *tee_end_segment(struct sink *sink, struct tables *tables)
+{
+	struct tee *tee = container_of(sink, struct tee, sink);
+
+	return sink_end_segment(tee->first, tables) ?: sink_end_segment(tee->second, tables);
+}
+
+struct error *reading_sum(struct reading *reading, struct profile *profile, struct sink *also)
+{
+	if (!also) {
+		TRY(reading_sum_input(reading, NULL, profile));
+		fold_small_calls(&profile, 1);
+		return NULL;
+	}
+
+	struct tee tee = { { profile->sink.columns | also->columns, tee_begin, tee_batch,
+			     tee_end_segment },
+			   &profile->sink,
+			   also };
+
+	profile->selection = &reading->selection;
+	TRY(reading_run(reading, &tee.sink));
+	profile_finish(profile);
+	return NULL;
+}
+
+struct error *reading_sum_input(struct reading *reading, const char *path, struct profile *profile)
+{
+	if (path) {
+		reading->inputs.count = 0;
+		vec_push(&reading->inputs, path);
+	}
+	TRY(resolve_times(reading));
+	return sum_pass(reading, profile, 0);
+}
+
+void reading_release(struct reading *reading)
+{
+	struct view_options *options = &reading->view_options;
+	text_vec *lists[] = { &reading->inputs,	   &reading->filters,  &options->group_pats,
+			      &options->fold_pats, &options->inc_pats, &options->exc_pats,
+			      &options->dsos,	   &options->symbols };
+
+	view_cleanup(&reading->view);
+	filter_cleanup(&reading->filter);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		vec_release(lists[i]);
+	vec_for_each(fd, &reading->spools)
+		close(*fd);
+	vec_release(&reading->spools);
+	sample_selection_release(&reading->selection);
+	recording_release(&reading->recording);
+	arena_release(&reading->text);
+}
