@@ -140,32 +140,32 @@ static void add_functions(struct writer *writer)
 		   text_json(out, i < count ? function_label(&writer->label, view, &functions[i]) :
 					      path_basename(strings_get(&paths, i - count + 1))),
 		   ",\"resourceTable\":{");
-	JSON_ARRAY(out, "lib", i, libs, json_integer(out, i), ",");
-	JSON_ARRAY(out, "name", i, libs, json_integer(out, count + i), ",");
-	JSON_ARRAY(out, "type", i, libs, json_integer(out, RESOURCE_LIBRARY), ",");
+	JSON_ARRAY(out, "lib", i, libs, buf_signed(out, i, 0), ",");
+	JSON_ARRAY(out, "name", i, libs, buf_signed(out, count + i, 0), ",");
+	JSON_ARRAY(out, "type", i, libs, buf_signed(out, RESOURCE_LIBRARY, 0), ",");
 	END_TABLE(out, libs, "null", "host");
 
 	buf_str(out, "\"funcTable\":{");
-	JSON_ARRAY(out, "name", i, count, json_integer(out, i), ",");
-	JSON_ARRAY(out, "resource", i, count, json_integer(out, (s64)path[i] - 1), ",");
+	JSON_ARRAY(out, "name", i, count, buf_signed(out, i, 0), ",");
+	JSON_ARRAY(out, "resource", i, count, buf_signed(out, (s64)path[i] - 1, 0), ",");
 	JSON_ARRAY(out, "isJS", i, count, buf_str(out, "false"), ",");
 	JSON_ARRAY(out, "relevantForJS", i, count, buf_str(out, "false"), ",");
 	END_TABLE(out, count, "null", "source", "lineNumber", "columnNumber");
 
 	buf_str(out, "\"frameTable\":{");
-	JSON_ARRAY(out, "func", i, count, json_integer(out, i), ",");
+	JSON_ARRAY(out, "func", i, count, buf_signed(out, i, 0), ",");
 	JSON_ARRAY(out, "category", i, count,
-		   json_integer(out, function_class(view, &functions[i])), ",");
-	JSON_ARRAY(out, "address", i, count, json_integer(out, -1), ",");
-	JSON_ARRAY(out, "inlineDepth", i, count, json_integer(out, 0), ",");
-	JSON_ARRAY(out, "subcategory", i, count, json_integer(out, 0), ",");
+		   buf_signed(out, function_class(view, &functions[i]), 0), ",");
+	JSON_ARRAY(out, "address", i, count, buf_signed(out, -1, 0), ",");
+	JSON_ARRAY(out, "inlineDepth", i, count, buf_signed(out, 0, 0), ",");
+	JSON_ARRAY(out, "subcategory", i, count, buf_signed(out, 0, 0), ",");
 	END_TABLE(out, count, "null", "nativeSymbol", "innerWindowID", "line", "column");
 }
 
 static void add_stack_id(struct buf *out, u32 call)
 {
 	if (call)
-		json_integer(out, call - 1);
+		buf_signed(out, call - 1, 0);
 	else
 		buf_str(out, "null");
 }
@@ -181,8 +181,8 @@ static void add_stacks(const struct writer *writer)
 	buf_str(out, "\"sources\":{");
 	END_TABLE(out, 0, "", "id", "filename");
 	buf_printf(out, "\"stackTable\":{\"length\":%zu,", count);
-	JSON_ARRAY(out, "frame", i, count, json_integer(out, view_call_site(view, i + 1)->function),
-		   ",");
+	JSON_ARRAY(out, "frame", i, count,
+		   buf_signed(out, view_call_site(view, i + 1)->function, 0), ",");
 	JSON_ARRAY(out, "prefix", i, count, add_stack_id(out, view->calls.items[i + 1].parent),
 		   "}},");
 }

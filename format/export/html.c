@@ -99,11 +99,12 @@ static void add_graph(struct page *page)
 	JSON_ARRAY(out, "modules", i, strings_count(&modules),
 		   add_printable(page, strings_get(&modules, i)), ",\"names\":{");
 	JSON_ARRAY(out, "symbol", i, names, text_json(out, name_symbol(page, i)), ",");
-	JSON_ARRAY(out, "module", i, names, json_integer(out, module[i]), ",");
-	JSON_ARRAY(out, "kind", i, names, json_integer(out, class[i]), "},\"nodes\":{");
+	JSON_ARRAY(out, "module", i, names, buf_signed(out, module[i], 0), ",");
+	JSON_ARRAY(out, "kind", i, names, buf_signed(out, class[i], 0), "},\"nodes\":{");
 	JSON_ARRAY(out, "parent", i, page->graph.nodes.count,
-		   json_integer(out, i - nodes[i].parent), ",");
-	JSON_ARRAY(out, "name", i, page->graph.nodes.count, json_integer(out, nodes[i].label), "}");
+		   buf_signed(out, i - nodes[i].parent, 0), ",");
+	JSON_ARRAY(out, "name", i, page->graph.nodes.count, buf_signed(out, nodes[i].label, 0),
+		   "}");
 }
 
 static void add_metric(struct page *page, const char *name, bool time, const cell_vec *cells)
@@ -114,12 +115,12 @@ static void add_metric(struct page *page, const char *name, bool time, const cel
 	buf_str(out, "{\"name\":");
 	add_printable(page, name);
 	buf_printf(out, ",\"time\":%s,\"cells\":{", time ? "true" : "false");
-	JSON_ARRAY(out, "thread", i, cells->count, json_integer(out, cell[i].thread), ",");
-	JSON_ARRAY(out, "node", i, cells->count, json_integer(out, cell[i].node), ",");
-	JSON_ARRAY(out, "state", i, cells->count, json_integer(out, cell[i].state), ",");
+	JSON_ARRAY(out, "thread", i, cells->count, buf_signed(out, cell[i].thread, 0), ",");
+	JSON_ARRAY(out, "node", i, cells->count, buf_signed(out, cell[i].node, 0), ",");
+	JSON_ARRAY(out, "state", i, cells->count, buf_signed(out, cell[i].state, 0), ",");
 	JSON_ARRAY(out, "end", i, cells->count,
-		   json_integer(out, (s64)cell[i].end - (i ? cell[i - 1].end : 0)), ",");
-	JSON_ARRAY(out, "length", i, cells->count, json_integer(out, cell[i].length), ",");
+		   buf_signed(out, (s64)cell[i].end - (i ? cell[i - 1].end : 0), 0), ",");
+	JSON_ARRAY(out, "length", i, cells->count, buf_signed(out, cell[i].length, 0), ",");
 	JSON_ARRAY(out, "samples", i, cells->count, buf_decimal(out, cell[i].cost.samples, 0), ",");
 	JSON_ARRAY(out, "weight", i, cells->count, buf_decimal(out, cell[i].cost.weight, 0), "}}");
 }

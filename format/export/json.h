@@ -11,13 +11,6 @@ static inline void json_next(struct buf *out, size_t index)
 		buf_char(out, ',');
 }
 
-static inline void json_integer(struct buf *out, s64 value)
-{
-	if (value < 0)
-		buf_char(out, '-');
-	buf_decimal(out, value < 0 ? -(u64)value : (u64)value, 0);
-}
-
 /* Appends "KEY":[...] and `after`. For each index `i` below `count`, `item` appends one item. */
 #define JSON_ARRAY(out, key, i, count, item, after)    \
 	do {                                           \

@@ -12,6 +12,7 @@
 #include "format/export/export.h"
 #include "format/export/labels.h"
 #include "format/export/zip.h"
+#include "format/text/names.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
@@ -104,14 +105,14 @@ static void prepare_text(struct writer *writer)
 		writer->frames[i] =
 			intern_frame(writer, &job->view->functions.items[i], &line, &part);
 
-	/* PerfView looks for the ids at the start of the line and after each space. */
+	/* PerfView takes leading digits for an id, and ends a name in a switch line at a space. */
 	writer->comms = xcalloc(job->moments->threads.count + 1, sizeof(u32));
 	for (size_t i = 0; i < job->moments->threads.count; i++) {
-		const char *comm = comm_label(&part, moments_comm(job->moments, i));
+		const char *comm = moments_comm(job->moments, i);
 
 		line.size = 0;
-		buf_printf(&line, "%s%s", isdigit((u8)*comm) || strchr("#:-", *comm) ? "_" : "",
-			   comm);
+		buf_str(&line, isdigit((u8)*comm) ? "_" : "");
+		comm_for_text(&line, comm);
 		writer->comms[i] = strings_intern(&writer->text, make_safe(&line, " =;"));
 	}
 

@@ -70,7 +70,7 @@ static void add_stack(struct writer *writer, u32 path)
 	buf_char(out, '[');
 	for (size_t i = 0; writer->frames.count; i++) {
 		json_next(out, i);
-		json_integer(out, writer->frames.items[--writer->frames.count]);
+		buf_signed(out, writer->frames.items[--writer->frames.count], 0);
 	}
 	buf_char(out, ']');
 }
