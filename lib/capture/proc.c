@@ -1,6 +1,8 @@
 #include "lib/capture/proc.h"
 
 #include <dirent.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "lib/base/file.h"
 
@@ -63,4 +65,30 @@ bool proc_process_runs(int pid)
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", pid);
 
 	return status_runs(status) || strtol(status_value(status, "\nThreads:"), NULL, 10) > 1;
+}
+
+bool proc_read_stat(int pid, struct proc_stat *stat)
+{
+	/* Numbered as in proc(5). */
+	enum { STATE = 3, PARENT = 4, FLAGS = 9, START_TIME = 22, PF_EXITING = 4 };
+	AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
+	char *at = text ? strrchr(text, ')') : NULL;
+	u64 fields[START_TIME + 1];
+	struct timespec boot;
+
+	if (!at)
+		return false;
+	at += strlen(") R");
+	for (int field = STATE + 1; field <= START_TIME; field++)
+		fields[field] = strtoull(at, &at, 10);
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+
+	u64 age_ns = boot.tv_sec * NS_PER_SEC + boot.tv_nsec -
+		     fields[START_TIME] * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+	u64 now = now_ns();
+
+	*stat = (struct proc_stat){ .parent = (int)fields[PARENT],
+				    .exiting = fields[FLAGS] & PF_EXITING,
+				    .start_ns = now - MIN(now, age_ns) };
+	return true;
 }

@@ -12,3 +12,11 @@ int proc_process_of(int tid);
 /* False for a zombie. A process runs while any of its threads does. */
 bool proc_thread_runs(int tid);
 bool proc_process_runs(int pid);
+
+struct proc_stat {
+	int parent;
+	bool exiting;
+	u64 start_ns; /* on the clock of now_ns(), rounded down to a tick */
+};
+
+bool proc_read_stat(int pid, struct proc_stat *stat);

@@ -25,6 +25,17 @@ struct error *cpus_online(int_vec *cpus)
 	return read_cpu_list("online", cpus);
 }
 
+struct error *cpus_present(int_vec *cpus)
+{
+	return read_cpu_list("present", cpus);
+}
+
+/* A CPU that cannot go offline has no such file. */
+bool cpu_is_online(int cpu)
+{
+	return file_read_number(1, "/sys/devices/system/cpu/cpu%d/online", cpu);
+}
+
 int cpus_possible(void)
 {
 	AUTO_VEC int_vec cpus = { 0 };
@@ -60,22 +71,55 @@ struct error *target_add_cgroup(struct target *target, const char *name)
 	AUTO_FREE char *path = starts_with(name, root) ?
 				       xstrdup(name) :
 				       xasprintf("%s/%s", root, name + strspn(name, "/"));
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_CLOSE int fd = real ? open(real, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	struct statfs system;
 	struct stat status;
 
 	if (fd < 0 || fstatfs(fd, &system) != 0 || fstat(fd, &status) != 0)
 		return error_errno("cannot open the cgroup %s", path);
-	vec_for_each(known, &target->cgroups) {
-		if (known->id == status.st_ino)
-			return NULL;
-	}
 	vec_push(&target->cgroups,
-		 (struct target_cgroup){ .name = xstrdup(name),
+		 (struct target_cgroup){ .name = MOVE(real),
 					 .fd = MOVE_FD(fd),
 					 .id = status.st_ino,
 					 .unified = system.f_type == CGROUP2_SUPER_MAGIC });
 	return NULL;
+}
+
+static int compare_cgroups(const void *a, const void *b)
+{
+	return strcmp(((const struct target_cgroup *)a)->name,
+		      ((const struct target_cgroup *)b)->name);
+}
+
+static bool is_within(const char *path, const char *directory)
+{
+	return starts_with(path, directory) && strchr("/", path[strlen(directory)]);
+}
+
+static void cgroup_release(struct target_cgroup *cgroup)
+{
+	free(cgroup->name);
+	close(cgroup->fd);
+}
+
+/* A cgroup within another would have its tasks sampled twice. */
+static void resolve_cgroups(struct target *target)
+{
+	size_t kept = 0;
+
+	vec_sort(&target->cgroups, compare_cgroups);
+	vec_for_each(cgroup, &target->cgroups) {
+		bool covered = false;
+
+		for (size_t i = 0; i < kept; i++)
+			covered |= is_within(cgroup->name, target->cgroups.items[i].name);
+		if (covered)
+			cgroup_release(cgroup);
+		else
+			target->cgroups.items[kept++] = *cgroup;
+	}
+	target->cgroups.count = kept;
 }
 
 static int compare_ints(const void *a, const void *b)
@@ -155,16 +199,17 @@ struct error *target_resolve(struct target *target)
 		target->scope = TARGET_TASKS;
 	else
 		target->scope = target->cgroups.count ? TARGET_CGROUPS : TARGET_SYSTEM;
+	/* As in perf, -t means those threads alone. */
+	target->no_inherit |= target->tids.count && !target->pids.count;
+	resolve_cgroups(target);
 	TRY(resolve_tasks(target));
 	return resolve_cpus(target);
 }
 
 void target_release(struct target *target)
 {
-	vec_for_each(cgroup, &target->cgroups) {
-		free(cgroup->name);
-		close(cgroup->fd);
-	}
+	vec_for_each(cgroup, &target->cgroups)
+		cgroup_release(cgroup);
 	vec_release(&target->cgroups);
 	vec_release(&target->pids);
 	vec_release(&target->tids);
@@ -174,6 +219,11 @@ void target_release(struct target *target)
 bool target_has_cpu(const struct target *target, int cpu)
 {
 	return !target->cpus.count || has_int(&target->cpus, cpu);
+}
+
+bool target_has_task(const struct target *target, int id)
+{
+	return has_int(&target->pids, id) || has_int(&target->tids, id);
 }
 
 void target_list_threads(const struct target *target, int_vec *tids)

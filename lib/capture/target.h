@@ -13,7 +13,7 @@ enum target_scope {
 };
 
 struct target_cgroup {
-	char *name; /* as it was given */
+	char *name; /* the path of its directory */
 	int fd; /* its directory */
 	u64 id; /* what bpf_get_current_cgroup_id() returns in it, if `unified` */
 	bool unified; /* cgroup v2 */
@@ -43,6 +43,14 @@ struct error *target_resolve(struct target *target) MUST_USE;
 void target_release(struct target *target);
 
 bool target_has_cpu(const struct target *target, int cpu);
+/* Whether it is in `pids` or `tids`. */
+bool target_has_task(const struct target *target, int id);
+/* Whether its tasks ran before trc did. */
+static inline bool target_is_attached(const struct target *target)
+{
+	return target->scope == TARGET_TASKS && !target->launched;
+}
+
 /* Appends the threads that `pids` and `tids` stand for at this moment. */
 void target_list_threads(const struct target *target, int_vec *tids);
 /* Whether any of `pids` and `tids` still runs. Other scopes never end. */
@@ -50,6 +58,9 @@ bool target_is_alive(const struct target *target);
 
 /* Appends the CPUs that are online now. */
 struct error *cpus_online(int_vec *cpus) MUST_USE;
+/* The same with those that could be brought online. */
+struct error *cpus_present(int_vec *cpus) MUST_USE;
+bool cpu_is_online(int cpu);
 /* One more than the highest number that a CPU can have here. */
 int cpus_possible(void);
 /*

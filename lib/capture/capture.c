@@ -1,0 +1,381 @@
+#include "lib/capture/capture.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/parse.h"
+#include "lib/capture/attach.h"
+
+enum {
+	MIN_RING_BYTES = 256 * KIB,
+	SIDEBAND_BYTES = 256 * KIB,
+	MIN_SHRUNK_BYTES = 16 * KIB,
+	ALL_RINGS_BYTES = 512 * MIB,
+	RESCAN_REST = 10, /* times what the last one took */
+	EXEC_SETTLE_US = 5000,
+};
+
+struct capture {
+	struct capture_options options;
+	u64 columns;
+	struct cpu_rings *rings; /* by CPU */
+	size_t cpu_count;
+	struct decoder *decoder;
+	struct pipeline *pipeline;
+	struct counters *counters;
+	struct watch watch;
+	u64 next_rescan_ns;
+	bool finished;
+};
+
+static size_t wanted_ring_bytes(const struct capture_options *options, size_t cpu_count)
+{
+	size_t wanted = options->wire_bytes, size = MIN_RING_BYTES;
+
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		if (options->samplers[i].event >= 0)
+			wanted = MAX(wanted, sampler_ring_bytes(&options->samplers[i]));
+	}
+	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS_BYTES)
+		size *= 2;
+	return size;
+}
+
+static void close_rings(struct capture *capture)
+{
+	for (size_t cpu = 0; cpu < capture->cpu_count; cpu++) {
+		ring_close(&capture->rings[cpu].samples);
+		ring_close(&capture->rings[cpu].sideband);
+	}
+}
+
+static bool open_rings(struct capture *capture, const int_vec *cpus, size_t size, size_t sideband)
+{
+	vec_for_each(cpu, cpus) {
+		struct cpu_rings *rings = &capture->rings[*cpu];
+
+		if (!ring_open(&rings->sideband, *cpu, sideband, 1) ||
+		    (target_has_cpu(capture->options.target, *cpu) &&
+		     !ring_open(&rings->samples, *cpu, size, size / 4)))
+			return false;
+	}
+	return true;
+}
+
+static struct error *locked_memory_error(const struct capture *capture, size_t size)
+{
+	char text[QUANTITY_TEXT_SIZE];
+	struct error *error = error_new("cannot lock a ring of %s for each CPU", format_size(size, text));
+
+	return error_hint(error, "%s 'ulimit -l' or kernel.perf_event_mlock_kb, which all of a user's profilers share",
+			  capture->options.ring_bytes ? "lower -m, or raise" : "raise");
+}
+
+/* Halves the rings until the limit on locked memory allows them. */
+static struct error *make_rings(struct capture *capture, size_t *size)
+{
+	const struct capture_options *options = &capture->options;
+	size_t least = MAX((size_t)getpagesize(), (size_t)MIN_SHRUNK_BYTES);
+	size_t sideband = SIDEBAND_BYTES;
+	AUTO_VEC int_vec cpus = { 0 };
+
+	TRY(cpus_present(&cpus));
+	capture->cpu_count = vec_last(&cpus) + 1;
+	capture->rings = xcalloc(capture->cpu_count, sizeof(*capture->rings));
+	*size = options->ring_bytes ?: wanted_ring_bytes(options, cpus.count);
+	while (!open_rings(capture, &cpus, *size, sideband)) {
+		struct perf_event_attr plain = perf_software_attr(PERF_COUNT_SW_DUMMY);
+		struct place place = { .pid = options->target->scope == TARGET_TASKS ? 0 : -1 };
+
+		if (errno != ENOMEM)
+			return perf_open_error("perf events", &plain, &place);
+		close_rings(capture);
+		if (sideband > least && (options->ring_bytes || sideband > *size / 8))
+			sideband /= 2;
+		else if (*size > least && !options->ring_bytes)
+			*size /= 2;
+		else
+			return locked_memory_error(capture, *size);
+	}
+	log_debug("rings of %zu KiB for samples and %zu KiB for sideband on %zu CPUs", *size >> 10,
+		  sideband >> 10, cpus.count);
+	return NULL;
+}
+
+static void fit_samplers(struct capture *capture, size_t ring_bytes)
+{
+	const struct capture_options *options = &capture->options;
+
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		struct sampler *sampler = &options->samplers[i];
+
+		if (!sampler_fit_ring(sampler, ring_bytes))
+			continue;
+		sampler_describe(sampler, &options->recording->events.items[sampler->event]);
+		if (sampler->frequency)
+			log_info("sampling %s at %llu Hz with %u KiB of stack, which rings of %zu KiB can take",
+				 sampler->spec->event.name, sampler->frequency,
+				 (sampler->attr.sample_stack_user + 512) >> 10, ring_bytes >> 10);
+	}
+}
+
+static void observe(void *observer, enum run_kind kind, const struct records *records)
+{
+	struct capture *capture = observer;
+
+	counters_observe(capture->counters, records, kind != RUN_SAMPLES);
+	if (kind != RUN_SAMPLES)
+		watch_observe(&capture->watch, records, kind == RUN_SIDEBAND_FULL);
+}
+
+struct error *capture_open(const struct capture_options *options, struct capture **out)
+{
+	AUTO(capture) struct capture *capture = NEW(struct capture);
+	const struct target *target = options->target;
+	size_t ring_bytes = 0;
+
+	capture->options = *options;
+	capture->watch.tasks = target->scope == TARGET_TASKS;
+	vec_for_each(event, &options->recording->events)
+		capture->columns |= event->columns;
+	TRY(make_rings(capture, &ring_bytes));
+	fit_samplers(capture, ring_bytes);
+	capture->decoder = decoder_new(
+		options->recording, options->sink,
+		&(struct decoder_options){ .live = true, .deduplicate = target_is_attached(target) });
+	capture->counters = counters_new(&(struct counters_options){
+		.target = target,
+		.samplers = options->samplers,
+		.sampler_count = options->sampler_count,
+		.rings = capture->rings,
+		.cpu_count = capture->cpu_count,
+		.decoder = capture->decoder,
+		.columns = capture->columns,
+		.output_map = options->output_map,
+		.delayed = options->delayed,
+	});
+	TRY(pipeline_new(capture->rings, capture->cpu_count, capture->decoder,
+			 &(struct pipeline_options){ .observe = observe, .observer = capture },
+			 &capture->pipeline));
+	*out = MOVE(capture);
+	return NULL;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	counters_free(capture->counters);
+	if (capture->decoder)
+		decoder_free(capture->decoder);
+	pipeline_free(capture->pipeline);
+	close_rings(capture);
+	watch_release(&capture->watch);
+	free(capture->rings);
+	free(capture);
+}
+
+static struct scan scan_from(const struct capture *capture, u64 time_ns)
+{
+	return (struct scan){ capture->decoder, time_ns, capture->columns & BIT(COL_DATA) };
+}
+
+static struct error *attach_running(struct capture *capture, const struct target *target,
+				    u64 time_ns)
+{
+	return attach_tasks(&(struct attach){ target, capture->counters, capture->pipeline,
+					      &capture->watch, scan_from(capture, time_ns) });
+}
+
+static void note_user_only(const struct capture_options *options)
+{
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		const struct sampler *sampler = &options->samplers[i];
+
+		if (sampler->attr.exclude_kernel && !sampler->modes_given) {
+			recording_note(options->recording,
+				       "only user space is sampled: the kernel needs root, or kernel.perf_event_paranoid of 1 or less");
+		}
+	}
+}
+
+struct error *capture_attach(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	const struct target *target = options->target;
+	struct scan scan = scan_from(capture, now_ns());
+	bool opened;
+
+	TRY(counters_open_cpus(capture->counters, &opened));
+	/* A thread's events start as they are opened; those of whole CPUs, after the scan. */
+	if (target->scope != TARGET_TASKS)
+		scan_system(&scan);
+	if (!options->delayed)
+		counters_start(capture->counters);
+	if (target->launched) {
+		watch_add_process(&capture->watch, target->pids.items[0]);
+		TRY(counters_open_thread(capture->counters, target->pids.items[0], true, true));
+	} else if (target->scope == TARGET_TASKS) {
+		TRY(attach_running(capture, target, scan.time_ns));
+	}
+	if (capture->columns & BIT(COL_CGROUP))
+		scan_cgroups(capture->decoder);
+	note_user_only(options);
+	return NULL;
+}
+
+void capture_start(struct capture *capture)
+{
+	counters_start(capture->counters);
+}
+
+int capture_fd(const struct capture *capture)
+{
+	return pipeline_fd(capture->pipeline);
+}
+
+void capture_push(struct capture *capture, const struct wire_head *record)
+{
+	decoder_push_wire(capture->decoder, record);
+}
+
+static void rescan(struct capture *capture, u64 time_ns)
+{
+	struct scan scan = scan_from(capture, time_ns);
+	AUTO_VEC int_vec pids = { 0 };
+
+	if (!capture->watch.tasks) {
+		scan_system(&scan);
+		return;
+	}
+	watch_list_processes(&capture->watch, &pids);
+	vec_for_each(pid, &pids)
+		scan_process(&scan, *pid);
+}
+
+/*
+ * What /proc says now is the best guess for the gap, and the truth from here on: records that
+ * other CPUs wrote in between can undo the first scan.
+ */
+static void recover_sideband(struct capture *capture)
+{
+	u64 start_ns = now_ns();
+
+	if (!capture->watch.overflow_ns || (start_ns < capture->next_rescan_ns && !capture->finished))
+		return;
+	rescan(capture, capture->watch.overflow_ns + 1);
+	rescan(capture, start_ns);
+	capture->watch.overflow_ns = 0;
+	capture->next_rescan_ns = now_ns() + (now_ns() - start_ns) * RESCAN_REST;
+}
+
+/* The kernel takes every event off a process whose exec changes its privileges. */
+static struct error *recover_detached(struct capture *capture)
+{
+	task_event_vec *detached = &capture->watch.detached;
+
+	if (!detached->count)
+		return NULL;
+	usleep(EXEC_SETTLE_US);
+	pipeline_drain_sideband(capture->pipeline);
+	TRY(pipeline_push_sideband(capture->pipeline));
+	while (detached->count) {
+		struct task_event task = detached->items[--detached->count];
+		struct target process = { .pids = { &task.pid, 1, 1 },
+					  .no_inherit = capture->options.target->no_inherit };
+		AUTO_FREE char *comm = file_read_text("/proc/%d/comm", task.pid);
+		bool sampled = !process.no_inherit || target_has_task(capture->options.target, task.pid);
+
+		if (!comm || !sampled)
+			continue;
+
+		AUTO(error) struct error *error = attach_running(capture, &process, task.time_ns + 1);
+
+		recording_note(capture->options.recording,
+			       "the kernel stopped the sampling of %s at its setuid or setgid exec; %s", comm,
+			       error ? "to follow it, run trc as root" :
+				       "trc attached again, and missed its first milliseconds");
+	}
+	return NULL;
+}
+
+struct error *capture_step(struct capture *capture)
+{
+	TRY(pipeline_push(capture->pipeline));
+	recover_sideband(capture);
+	if (!capture->finished)
+		TRY(recover_detached(capture));
+	return decoder_advance(capture->decoder, pipeline_horizon_ns(capture->pipeline));
+}
+
+struct error *capture_flush(struct capture *capture)
+{
+	u64 time_ns = now_ns();
+	bool opened;
+
+	counters_close_dead(capture->counters);
+	TRY(counters_open_cpus(capture->counters, &opened));
+	if (opened) {
+		recording_note(capture->options.recording,
+			       "a CPU came online, and up to a second of its time is missing");
+		if (!capture->watch.tasks)
+			rescan(capture, time_ns);
+	}
+	return decoder_flush(capture->decoder);
+}
+
+void capture_stop(struct capture *capture)
+{
+	counters_stop(capture->counters);
+}
+
+struct error *capture_finish(struct capture *capture)
+{
+	/* Reading waits for the CPUs, and so for the samples that they were still writing. */
+	counters_read(capture->counters, true);
+	pipeline_stop(capture->pipeline);
+	capture->finished = true;
+	while (!pipeline_is_empty(capture->pipeline))
+		TRY(capture_step(capture));
+	return decoder_finish(capture->decoder);
+}
+
+static void count_sampler(const struct capture *capture, const struct sampler *sampler)
+{
+	struct event_counts *counts = &capture->options.recording->events.items[sampler->event].counts;
+	u64 count = MAX(sampler->count, sampler->unfiltered_count);
+
+	if (sampler->tracepoint_filter)
+		counts->filtered_kernel = MAX(counts->filtered_kernel, count - sampler->count);
+	count -= MIN(count, decoder_duplicates(capture->decoder, sampler->event));
+	counts->lost = sampler->lost + sampler->program_lost;
+	counts->count = count;
+	if (!sampler_samples_every_hit(sampler))
+		return;
+
+	u64 known = counts->samples + counts->filtered_kernel + counts->filtered_user + counts->lost;
+
+	if (!capture->finished) {
+		/* The rest is still on its way, and belongs to the next file if there is one. */
+		counts->count = known;
+	} else if (count > known) {
+		/* The kernel drops a hit silently while another BPF program runs on its CPU. */
+		log_debug("%llu hits of %s reached neither the filter nor a ring", count - known,
+			  sampler->spec->event.name);
+		counts->lost += count - known;
+	}
+}
+
+void capture_count(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+
+	counters_read(capture->counters, capture->finished);
+	options->recording->lost_sideband = counters_lost_sideband(capture->counters);
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		if (options->samplers[i].event >= 0)
+			count_sampler(capture, &options->samplers[i]);
+	}
+}
