@@ -307,7 +307,11 @@ struct error *capture_step(struct capture *capture)
 	recover_sideband(capture);
 	if (!capture->finished)
 		TRY(recover_detached(capture));
-	return decoder_advance(capture->decoder, pipeline_horizon_ns(capture->pipeline));
+
+	u64 horizon_ns = pipeline_horizon_ns(capture->pipeline);
+
+	return decoder_advance(capture->decoder,
+			       horizon_ns - MIN(horizon_ns, capture->options.lag_ns));
 }
 
 struct error *capture_flush(struct capture *capture)

@@ -2,7 +2,7 @@
  * A live recording, from the kernel to a sink: rings, open events, drain threads and the decoder.
  * One thread makes all calls, and the sink is called on that thread.
  *
- *	capture_open, capture_attach, { capture_step, capture_tend, ... }, capture_stop
+ *	capture_open, capture_attach, { capture_step, capture_flush, ... }, capture_stop
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct capture_options {
 	int output_map; /* a PERF_EVENT_ARRAY to fill, for wire records; -1 for none */
 	size_t wire_bytes; /* the room in each ring that producers need */
 	size_t ring_bytes; /* from -m, a power of two; 0 to choose */
+	u64 lag_ns; /* how long to wait for records from user space */
 	bool delayed; /* sampling waits for capture_start() */
 };
 

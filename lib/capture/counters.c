@@ -22,7 +22,8 @@ struct counter {
 	int fd;
 	int twin_fd; /* counts a tracepoint's hits whatever its filter says; or -1 */
 	enum role role;
-	int whole_cpu; /* the CPU, unless it follows a thread: then -1 */
+	int cpu;
+	bool whole_cpu; /* it follows no thread */
 	struct sampler *sampler; /* of a leader or a member */
 	struct reading last;
 	u64 twin_count;
@@ -123,7 +124,7 @@ static struct counter *add_counter(struct counters *counters, int fd, enum role 
 		 (struct counter){ .fd = fd,
 				   .twin_fd = -1,
 				   .role = role,
-				   .whole_cpu = place->pid < 0 || place->cgroup ? place->cpu : -1 });
+				   .cpu = place->cpu, .whole_cpu = place->pid < 0 || place->cgroup });
 	return &vec_last(&counters->all);
 }
 
@@ -135,7 +136,7 @@ static struct error *connect_counter(struct counters *counters, const struct cou
 	if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
 	    ioctl(counter->fd, PERF_EVENT_IOC_ID, &id) != 0)
 		return error_errno("cannot connect an event to its ring");
-	decoder_add_id(counters->options.decoder, stream, id);
+	decoder_add_id_on_cpu(counters->options.decoder, stream, id, counter->cpu);
 	if (counter->sampler && !(counters->read_format & PERF_FORMAT_LOST))
 		*u32_map_slot(&counters->samplers_by_id, id) =
 			counter->sampler - counters->options.samplers;
@@ -397,12 +398,12 @@ void counters_close_dead(struct counters *counters)
 
 	/* The clock of a CPU's own events stops for good when the CPU goes offline. */
 	vec_for_each(counter, &counters->all) {
-		if (counter->whole_cpu >= 0 && !counter->sampler &&
+		if (counter->whole_cpu && !counter->sampler &&
 		    !read_counter(counters, counter))
-			counters->covered[counter->whole_cpu] = false;
+			counters->covered[counter->cpu] = false;
 	}
 	vec_for_each(counter, &counters->all) {
-		if (counter->whole_cpu < 0 || counters->covered[counter->whole_cpu]) {
+		if (!counter->whole_cpu || counters->covered[counter->cpu]) {
 			counters->all.items[kept++] = *counter;
 		} else {
 			read_counter(counters, counter);

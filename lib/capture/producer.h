@@ -30,16 +30,14 @@ struct producer_event {
 
 /*
  * How a producer's program hands a sample to the event's filter: it fills a wire_sample, with its
- * payload behind it, and tail-calls the filter, which counts a drop or tail-calls `next_fd`.
+ * payload behind it, and tail-calls the filter, which returns 1, or counts a drop and returns 0.
  */
 struct wire_filter {
 	u32 event; /* index into the recording's events */
 	enum bpf_prog_type type;
 	enum bpf_attach_type attach_type; /* the program's expected_attach_type, if it has one */
 	u32 prog_flags;
-	int next_fd; /* a program of the same type */
-	int sample_map_fd; /* a per-CPU array */
-	u32 sample_key, sample_offset; /* where in it the wire_sample is */
+	int sample_map_fd; /* a per-CPU array with the sample at key 0, or task storage */
 };
 
 /* What the recorder offers. It outlives the producer, which may keep the pointer. */

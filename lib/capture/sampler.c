@@ -28,6 +28,7 @@ static const u64 column_bits[COLUMNS] = {
 	[COL_PHYS_ADDR] = PERF_SAMPLE_PHYS_ADDR,
 	[COL_DATA_PAGE_SIZE] = PERF_SAMPLE_DATA_PAGE_SIZE,
 	[COL_CODE_PAGE_SIZE] = PERF_SAMPLE_CODE_PAGE_SIZE,
+	[COL_ID] = PERF_SAMPLE_ID,
 	[COL_CGROUP] = PERF_SAMPLE_CGROUP,
 };
 
@@ -106,8 +107,8 @@ static void exclude_kernel(struct perf_event_attr *attr)
 
 static void set_fields(struct perf_event_attr *attr, const struct sampling *sampling)
 {
-	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-			     PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	/* The id tells the CPU. */
+	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	for (enum column column = 0; column < COLUMNS; column++) {
 		if (sampling->columns & BIT(column))
 			attr->sample_type |= column_bits[column];
@@ -116,6 +117,7 @@ static void set_fields(struct perf_event_attr *attr, const struct sampling *samp
 		attr->sample_type &= ~(u64)PERF_SAMPLE_WEIGHT;
 	if (sampling->stacks != STACKS_NONE) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = attr->sample_max_stack ?: file_read_number(0, "/proc/sys/kernel/perf_event_max_stack");
 		attr->exclude_callchain_user = sampling->stacks == STACKS_UNWIND;
 		attr->exclude_callchain_kernel = attr->exclude_kernel;
 	}
