@@ -82,10 +82,7 @@ static struct error *open_capture(struct recorder *recorder)
 {
 	const struct record_options *options = &recorder->options;
 
-	recorder->stage = filter_stage_new(series_sink(recorder->series));
-	record_plan_add_filters(&recorder->plan, recorder->stage);
 	TRY(capture_open(&(struct capture_options){ .recording = &recorder->recording,
-						    .sink = filter_stage_sink(recorder->stage),
 						    .target = &options->targets.target,
 						    .samplers = recorder->plan.samplers.items,
 						    .sampler_count = recorder->plan.samplers.count,
@@ -96,7 +93,12 @@ static struct error *open_capture(struct recorder *recorder)
 						    .delayed = options->delay_ns },
 			 &recorder->capture));
 	recorder->producers.capture = recorder->capture;
-	return watch_fd(recorder, capture_fd(recorder->capture), recorder->capture);
+	TRY(watch_fd(recorder, capture_fd(recorder->capture), recorder->capture));
+	TRY(capture_attach(recorder->capture));
+	/* Only now is it known what the kernel has taken on. */
+	recorder->stage = filter_stage_new(series_sink(recorder->series));
+	record_plan_add_filters(&recorder->plan, recorder->stage);
+	return capture_connect(recorder->capture, filter_stage_sink(recorder->stage));
 }
 
 static u64 after(u64 time_ns, u64 interval_ns)
@@ -119,7 +121,6 @@ static struct error *begin(struct recorder *recorder, char **argv)
 	TRY(watch_fd(recorder, workload_fd(recorder->workload), recorder->workload));
 	describe_run(&recorder->recording, argv);
 	TRY(open_capture(recorder));
-	TRY(capture_attach(recorder->capture));
 	TRY(producers_run(&recorder->producers, PRODUCERS_ATTACH));
 	if (!options->delay_ns)
 		TRY(producers_run(&recorder->producers, PRODUCERS_START));
@@ -131,7 +132,7 @@ static struct error *begin(struct recorder *recorder, char **argv)
 	recorder->end_ns = after(sampling_ns, options->targets.duration_ns);
 	recorder->switch_ns = after(sampling_ns, options->switch_ns);
 	recorder->flush_ns = now + FLUSH_INTERVAL_NS - recorder->producers.lag_ns;
-	return sink_begin(filter_stage_sink(recorder->stage), &recorder->recording);
+	return series_begin(recorder->series, &recorder->recording);
 }
 
 static void count(struct recorder *recorder)

@@ -117,15 +117,13 @@ static struct error *plan_program(struct record_plan *plan, struct planned_event
 
 static struct error *plan_filter(struct record_plan *plan, struct planned_event *event)
 {
-	const struct filter *rest;
-
 	if (takes_programs(event))
 		return plan_program(plan, event);
 	TRY(filter_check(event->filter, row_of(plan, event)));
 	/* The kernel filters hits, not samples, which is the same only if each hit is one. */
 	if (sampler_samples_every_hit(event->sampler))
 		event->sampler->tracepoint_filter =
-			filter_for_tracepoint(event->filter, row_of(plan, event), &rest);
+			filter_for_tracepoint(event->filter, row_of(plan, event), &event->rest);
 	return NULL;
 }
 
@@ -133,9 +131,11 @@ static struct error *check_collisions(const struct record_plan *plan, const stru
 {
 	for (const struct sampler *other = plan->samplers.items; other < sampler; other++) {
 		if (samplers_collide(other, sampler))
-			return error_hint(error_usage("%s and %s are one software event, and the kernel would mix up their samples",
-						      other->spec->event.name, sampler->spec->event.name),
-					  "give it once, and join its filters with ||");
+			return error_hint(
+				error_usage(
+					"%s and %s are one software event, and the kernel would mix up their samples",
+					other->spec->event.name, sampler->spec->event.name),
+				"give it once, and join its filters with ||");
 	}
 	return NULL;
 }
@@ -147,8 +147,8 @@ static struct error *plan_sampler(struct record_plan *plan, struct planned_event
 	event->sampler = sampler;
 	TRY(sampler_init(sampler, event->spec, &event->sampling));
 	sampler->event = event->row;
-	sampler->leader = (plan->events.items[event->spec->leader].sampler ?: sampler) -
-			  plan->samplers.items;
+	sampler->leader =
+		(plan->events.items[event->spec->leader].sampler ?: sampler) - plan->samplers.items;
 	if (event->row < 0)
 		return NULL;
 	TRY(check_collisions(plan, sampler));
@@ -176,7 +176,9 @@ static void drop_unused_outputs(struct record_plan *plan)
 struct error *record_plan_make(struct record_plan *plan, const struct record_options *options,
 			       struct recording *recording)
 {
-	*plan = (struct record_plan){ .options = options, .recording = recording, .output_map = -1 };
+	*plan = (struct record_plan){ .options = options,
+				      .recording = recording,
+				      .output_map = -1 };
 	TRY(record_choose_events(plan));
 	vec_for_each(event, &plan->events) {
 		set_sampling(options, event);
@@ -255,12 +257,20 @@ static bool may_bypass_program(const struct record_plan *plan, const struct plan
 	       (kind == EVENT_PERF && target_is_attached(&plan->options->targets.target));
 }
 
+static const struct filter *rest_of(const struct record_plan *plan,
+				    const struct planned_event *event)
+{
+	if (event->sampler && event->sampler->tracepoint_filter && !event->sampler->filter_refused)
+		return event->rest;
+	if (event->program && !may_bypass_program(plan, event))
+		return filter_program_rest(event->program);
+	return event->filter;
+}
+
 void record_plan_add_filters(const struct record_plan *plan, struct filter_stage *stage)
 {
 	vec_for_each(event, &plan->events) {
-		const struct filter *rest = event->program && !may_bypass_program(plan, event) ?
-						    filter_program_rest(event->program) :
-						    event->filter;
+		const struct filter *rest = rest_of(plan, event);
 
 		if (rest && event->row >= 0)
 			filter_stage_add(stage, event->row, rest);

@@ -15,6 +15,7 @@ struct planned_event {
 	struct sampler *sampler; /* NULL for a producer's event */
 	size_t choice; /* the -e that it comes from */
 	const struct filter *filter;
+	const struct filter *rest; /* what a tracepoint's filter in the kernel leaves to do */
 	struct filter_program *program;
 	struct stack_copier *copier;
 };

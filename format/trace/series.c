@@ -8,13 +8,14 @@
 #include <unistd.h>
 
 #include "format/trace/writer.h"
+#include "lib/capture/relay.h"
 
 struct series {
-	struct sink sink;
+	struct relay relay;
 	struct series_options options;
 	const char *name; /* for messages */
 	struct recording *recording;
-	bool in_place, is_stdout, has_samples;
+	bool in_place, is_stdout;
 	int fd;
 	struct trace_writer *writer;
 	VEC(char *) stamped; /* oldest first */
@@ -53,7 +54,8 @@ static struct error *open_in_place(struct series *series)
 	if (series->fd < 0)
 		return error_errno("cannot write %s", series->name);
 	if (isatty(series->fd))
-		return error_usage("a trace is not for a terminal; name a file with -o, or use a pipe");
+		return error_usage(
+			"a trace is not for a terminal; name a file with -o, or use a pipe");
 	return NULL;
 }
 
@@ -104,34 +106,16 @@ static struct error *begin_file(struct series *series)
 		TRY(create_file(series));
 	series->writer = trace_writer_new(series->fd, series->name, series->options.level, before);
 	series->file_count++;
-	series->has_samples = false;
-	return sink_begin(trace_writer_sink(series->writer), series->recording);
+	series->relay = relay_to(trace_writer_sink(series->writer));
+	return sink_begin(series->relay.next, series->recording);
 }
 
-static struct error *begin(struct sink *sink, struct recording *recording)
+struct error *series_begin(struct series *series, struct recording *recording)
 {
-	struct series *series = container_of(sink, struct series, sink);
-
 	series->recording = recording;
 	if (!series->in_place)
 		TRY(keep_old(series->options.path));
 	return begin_file(series);
-}
-
-static struct sink *writer_of(struct sink *sink)
-{
-	return trace_writer_sink(container_of(sink, struct series, sink)->writer);
-}
-
-static struct error *write_batch(struct sink *sink, struct batch *batch)
-{
-	container_of(sink, struct series, sink)->has_samples |= batch->count > 0;
-	return writer_of(sink)->batch(writer_of(sink), batch);
-}
-
-static struct error *end_segment(struct sink *sink, struct tables *tables)
-{
-	return sink_end_segment(writer_of(sink), tables);
 }
 
 struct error *series_open(const struct series_options *options, struct series **out)
@@ -140,10 +124,9 @@ struct error *series_open(const struct series_options *options, struct series **
 	const char *path = options->path;
 	struct stat status;
 
-	*series = (struct series){ .sink = { COLUMNS_ALL, begin, write_batch, end_segment },
-				   .options = *options,
-				   .is_stdout = is_stdout(path),
-				   .fd = -1 };
+	*series = (struct series){
+		.relay = relay_to(NULL), .options = *options, .is_stdout = is_stdout(path), .fd = -1
+	};
 	series->name = series->is_stdout ? "standard output" : path;
 	series->in_place =
 		series->is_stdout || names_descriptor(path) ||
@@ -168,7 +151,7 @@ void series_free(struct series *series)
 
 struct sink *series_sink(struct series *series)
 {
-	return &series->sink;
+	return &series->relay.sink;
 }
 
 struct error *series_update(struct series *series)
@@ -240,7 +223,7 @@ bool series_can_rotate(const struct series *series)
 
 bool series_has_samples(const struct series *series)
 {
-	return series->has_samples;
+	return series->relay.samples;
 }
 
 bool series_is_stdout(const struct series *series)

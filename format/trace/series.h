@@ -22,7 +22,9 @@ struct error *series_open(const struct series_options *options, struct series **
 void series_free(struct series *series);
 DEFINE_AUTO(series)
 
-/* Its begin() makes the first file, and keeps an older one as PATH.old. */
+/* Makes the first file, and keeps an older one as PATH.old. */
+struct error *series_begin(struct series *series, struct recording *recording) MUST_USE;
+/* Takes batches after that. */
 struct sink *series_sink(struct series *series);
 /* Writes the running counts and the notes. */
 struct error *series_update(struct series *series) MUST_USE;

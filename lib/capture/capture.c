@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
 #include "lib/capture/attach.h"
+#include "lib/capture/relay.h"
 
 enum {
 	MIN_RING_BYTES = 256 * KIB,
@@ -19,6 +20,7 @@ enum {
 
 struct capture {
 	struct capture_options options;
+	struct relay relay;
 	u64 columns;
 	struct cpu_rings *rings; /* by CPU */
 	size_t cpu_count;
@@ -67,10 +69,13 @@ static bool open_rings(struct capture *capture, const int_vec *cpus, size_t size
 static struct error *locked_memory_error(const struct capture *capture, size_t size)
 {
 	char text[QUANTITY_TEXT_SIZE];
-	struct error *error = error_new("cannot lock a ring of %s for each CPU", format_size(size, text));
+	struct error *error =
+		error_new("cannot lock a ring of %s for each CPU", format_size(size, text));
 
-	return error_hint(error, "%s 'ulimit -l' or kernel.perf_event_mlock_kb, which all of a user's profilers share",
-			  capture->options.ring_bytes ? "lower -m, or raise" : "raise");
+	return error_hint(
+		error,
+		"%s 'ulimit -l' or kernel.perf_event_mlock_kb, which all of a user's profilers share",
+		capture->options.ring_bytes ? "lower -m, or raise" : "raise");
 }
 
 /* Halves the rings until the limit on locked memory allows them. */
@@ -115,9 +120,10 @@ static void fit_samplers(struct capture *capture, size_t ring_bytes)
 			continue;
 		sampler_describe(sampler, &options->recording->events.items[sampler->event]);
 		if (sampler->frequency)
-			log_info("sampling %s at %llu Hz with %u KiB of stack, which rings of %zu KiB can take",
-				 sampler->spec->event.name, sampler->frequency,
-				 (sampler->attr.sample_stack_user + 512) >> 10, ring_bytes >> 10);
+			log_info(
+				"sampling %s at %llu Hz with %u KiB of stack, which rings of %zu KiB can take",
+				sampler->spec->event.name, sampler->frequency,
+				(sampler->attr.sample_stack_user + 512) >> 10, ring_bytes >> 10);
 	}
 }
 
@@ -137,14 +143,16 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	size_t ring_bytes = 0;
 
 	capture->options = *options;
+	capture->relay = relay_to(NULL);
 	capture->watch.tasks = target->scope == TARGET_TASKS;
 	vec_for_each(event, &options->recording->events)
 		capture->columns |= event->columns;
 	TRY(make_rings(capture, &ring_bytes));
 	fit_samplers(capture, ring_bytes);
-	capture->decoder = decoder_new(
-		options->recording, options->sink,
-		&(struct decoder_options){ .live = true, .deduplicate = target_is_attached(target) });
+	capture->decoder =
+		decoder_new(options->recording, &capture->relay.sink,
+			    &(struct decoder_options){ .live = true,
+						       .deduplicate = target_is_attached(target) });
 	capture->counters = counters_new(&(struct counters_options){
 		.target = target,
 		.samplers = options->samplers,
@@ -195,8 +203,9 @@ static void note_user_only(const struct capture_options *options)
 		const struct sampler *sampler = &options->samplers[i];
 
 		if (sampler->attr.exclude_kernel && !sampler->modes_given) {
-			recording_note(options->recording,
-				       "only user space is sampled: the kernel needs root, or kernel.perf_event_paranoid of 1 or less");
+			recording_note(
+				options->recording,
+				"only user space is sampled: the kernel needs root, or kernel.perf_event_paranoid of 1 or less");
 		}
 	}
 }
@@ -224,6 +233,12 @@ struct error *capture_attach(struct capture *capture)
 		scan_cgroups(capture->decoder);
 	note_user_only(options);
 	return NULL;
+}
+
+struct error *capture_connect(struct capture *capture, struct sink *sink)
+{
+	capture->relay.next = sink;
+	return sink_begin(sink, capture->options.recording);
 }
 
 void capture_start(struct capture *capture)
@@ -263,7 +278,8 @@ static void recover_sideband(struct capture *capture)
 {
 	u64 start_ns = now_ns();
 
-	if (!capture->watch.overflow_ns || (start_ns < capture->next_rescan_ns && !capture->finished))
+	if (!capture->watch.overflow_ns ||
+	    (start_ns < capture->next_rescan_ns && !capture->finished))
 		return;
 	rescan(capture, capture->watch.overflow_ns + 1);
 	rescan(capture, start_ns);
@@ -286,17 +302,21 @@ static struct error *recover_detached(struct capture *capture)
 		struct target process = { .pids = { &task.pid, 1, 1 },
 					  .no_inherit = capture->options.target->no_inherit };
 		AUTO_FREE char *comm = file_read_text("/proc/%d/comm", task.pid);
-		bool sampled = !process.no_inherit || target_has_task(capture->options.target, task.pid);
+		bool sampled =
+			!process.no_inherit || target_has_task(capture->options.target, task.pid);
 
 		if (!comm || !sampled)
 			continue;
 
-		AUTO(error) struct error *error = attach_running(capture, &process, task.time_ns + 1);
+		AUTO(error)
+		struct error *error = attach_running(capture, &process, task.time_ns + 1);
 
-		recording_note(capture->options.recording,
-			       "the kernel stopped the sampling of %s at its setuid or setgid exec; %s", comm,
-			       error ? "to follow it, run trc as root" :
-				       "trc attached again, and missed its first milliseconds");
+		recording_note(
+			capture->options.recording,
+			"the kernel stopped the sampling of %s at its setuid or setgid exec; %s",
+			comm,
+			error ? "to follow it, run trc as root" :
+				"trc attached again, and missed its first milliseconds");
 	}
 	return NULL;
 }
@@ -348,7 +368,8 @@ struct error *capture_finish(struct capture *capture)
 
 static void count_sampler(const struct capture *capture, const struct sampler *sampler)
 {
-	struct event_counts *counts = &capture->options.recording->events.items[sampler->event].counts;
+	struct event_counts *counts =
+		&capture->options.recording->events.items[sampler->event].counts;
 	u64 count = MAX(sampler->count, sampler->unfiltered_count);
 
 	if (sampler->tracepoint_filter)
@@ -359,7 +380,8 @@ static void count_sampler(const struct capture *capture, const struct sampler *s
 	if (!sampler_samples_every_hit(sampler))
 		return;
 
-	u64 known = counts->samples + counts->filtered_kernel + counts->filtered_user + counts->lost;
+	u64 known =
+		counts->samples + counts->filtered_kernel + counts->filtered_user + counts->lost;
 
 	if (!capture->finished) {
 		/* The rest is still on its way, and belongs to the next file if there is one. */

@@ -2,7 +2,8 @@
  * A live recording, from the kernel to a sink: rings, open events, drain threads and the decoder.
  * One thread makes all calls, and the sink is called on that thread.
  *
- *	capture_open, capture_attach, { capture_step, capture_flush, ... }, capture_stop
+ *	capture_open, capture_attach, capture_connect, { capture_step, capture_flush, ... },
+ *capture_stop
  */
 #pragma once
 
@@ -14,7 +15,6 @@ struct capture;
 /* Everything that it points to must outlive the capture. */
 struct capture_options {
 	struct recording *recording; /* has its machine and its events */
-	struct sink *sink;
 	const struct target *target;
 	struct sampler *samplers;
 	size_t sampler_count;
@@ -25,13 +25,15 @@ struct capture_options {
 	bool delayed; /* sampling waits for capture_start() */
 };
 
-/* Makes the rings, which may lower the samplers' rates. The sink is not called yet. */
+/* Makes the rings, which may lower the samplers' rates. */
 struct error *capture_open(const struct capture_options *options, struct capture **out) MUST_USE;
 void capture_free(struct capture *capture);
 DEFINE_AUTO(capture)
 
 /* Opens the events on the target and, unless delayed, starts them. */
 struct error *capture_attach(struct capture *capture) MUST_USE;
+/* Says where the samples go, and calls its begin(). */
+struct error *capture_connect(struct capture *capture, struct sink *sink) MUST_USE;
 void capture_start(struct capture *capture);
 
 /* Readable when capture_step() has work. */

@@ -78,7 +78,8 @@ static void add_own_streams(struct counters *counters)
 		options->decoder, &(struct stream){ .attr = *sideband, .event = STREAM_SIDEBAND });
 	if (options->output_map >= 0)
 		counters->output_stream = decoder_add_stream(
-			options->decoder, &(struct stream){ .attr = *output, .event = STREAM_WIRE });
+			options->decoder,
+			&(struct stream){ .attr = *output, .event = STREAM_WIRE });
 }
 
 struct counters *counters_new(const struct counters_options *options)
@@ -120,11 +121,11 @@ void counters_free(struct counters *counters)
 static struct counter *add_counter(struct counters *counters, int fd, enum role role,
 				   const struct place *place)
 {
-	vec_push(&counters->all,
-		 (struct counter){ .fd = fd,
-				   .twin_fd = -1,
-				   .role = role,
-				   .cpu = place->cpu, .whole_cpu = place->pid < 0 || place->cgroup });
+	vec_push(&counters->all, (struct counter){ .fd = fd,
+						   .twin_fd = -1,
+						   .role = role,
+						   .cpu = place->cpu,
+						   .whole_cpu = place->pid < 0 || place->cgroup });
 	return &vec_last(&counters->all);
 }
 
@@ -183,11 +184,13 @@ static struct error *open_output(struct counters *counters, const struct place *
 static struct error *filter_tracepoint(struct counter *counter, const struct place *place,
 				       int group_fd)
 {
-	const struct sampler *sampler = counter->sampler;
+	struct sampler *sampler = counter->sampler;
 	struct sampler twin = *sampler;
 
-	if (ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, sampler->tracepoint_filter) != 0)
+	if (ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, sampler->tracepoint_filter) != 0) {
 		log_debug("the kernel refuses the filter '%s'", sampler->tracepoint_filter);
+		sampler->filter_refused = true;
+	}
 	twin.attr.sample_type = twin.attr.sample_period = 0;
 	twin.attr.sample_regs_user = twin.attr.sample_stack_user = 0;
 	twin.attr.disabled = twin.attr.enable_on_exec = twin.attr.pinned = twin.attr.exclusive = 0;
@@ -210,7 +213,8 @@ static struct error *open_sampler(struct counters *counters, size_t index,
 	TRY(sampler_open(sampler, place, group_fd, &fd));
 	counters->group_fds[index] = fd;
 
-	struct counter *counter = add_counter(counters, fd, leads ? ROLE_LEADER : ROLE_MEMBER, place);
+	struct counter *counter =
+		add_counter(counters, fd, leads ? ROLE_LEADER : ROLE_MEMBER, place);
 
 	counter->sampler = sampler;
 	if (sampler->event < 0)
@@ -398,8 +402,7 @@ void counters_close_dead(struct counters *counters)
 
 	/* The clock of a CPU's own events stops for good when the CPU goes offline. */
 	vec_for_each(counter, &counters->all) {
-		if (counter->whole_cpu && !counter->sampler &&
-		    !read_counter(counters, counter))
+		if (counter->whole_cpu && !counter->sampler && !read_counter(counters, counter))
 			counters->covered[counter->cpu] = false;
 	}
 	vec_for_each(counter, &counters->all) {
@@ -435,7 +438,8 @@ void counters_observe(struct counters *counters, const struct records *records, 
 {
 	if (counters->read_format & PERF_FORMAT_LOST)
 		return;
-	records_for_each(record, records->data, records->size) {
+	records_for_each(record, records->data, records->size)
+	{
 		const struct {
 			u64 id, count;
 		} *lost = (const void *)(record + 1);

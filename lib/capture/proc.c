@@ -1,6 +1,7 @@
 #include "lib/capture/proc.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -91,4 +92,67 @@ bool proc_read_stat(int pid, struct proc_stat *stat)
 				    .exiting = fields[FLAGS] & PF_EXITING,
 				    .start_ns = now - MIN(now, age_ns) };
 	return true;
+}
+
+/* /proc writes a newline in a path as \012, and escapes nothing else. */
+static void restore_newlines(char *path)
+{
+	for (char *at = path; (at = strstr(at, "\\012")); at++) {
+		*at = '\n';
+		memmove(at + 1, at + 4, strlen(at + 4) + 1);
+	}
+}
+
+/* "START-END PERMS OFFSET MAJOR:MINOR INODE PATH" */
+static struct mapped_file parse_mapping(int pid, char *line)
+{
+	struct mapped_file mapped = { .pid = pid };
+	char *at = line;
+
+	mapped.start = strtoull(at, &at, 16);
+	mapped.size = strtoull(at + 1, &at, 16) - mapped.start;
+	mapped.executable = at[3] == 'x';
+	mapped.file_offset = strtoull(at + 5, &at, 16);
+	mapped.major = strtoul(at, &at, 16);
+	mapped.minor = strtoul(at + 1, &at, 16);
+	mapped.inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	restore_newlines(at);
+	mapped.path = *at && !starts_with(at, "[anon:") ? at : "//anon";
+	return mapped;
+}
+
+/* Returns whether the thread has any. */
+static bool visit_mappings(int pid, int tid, mapping_visitor *visit, void *context)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/maps", pid, tid);
+	FILE *maps = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	bool found = false;
+
+	if (!maps)
+		return false;
+	for (; getline(&line, &capacity, maps) > 0; found = true) {
+		struct mapped_file mapped = parse_mapping(pid, line);
+
+		visit(context, &mapped);
+	}
+	fclose(maps);
+	return found;
+}
+
+void proc_each_mapping(int pid, mapping_visitor *visit, void *context)
+{
+	AUTO_VEC int_vec tids = { 0 };
+
+	if (visit_mappings(pid, pid, visit, context))
+		return;
+	/* A main thread that has exited shows none. */
+	proc_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		if (*tid != pid && visit_mappings(pid, *tid, visit, context))
+			return;
+	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/vec.h"
+#include "lib/symbol/search.h"
 
 /* Both append. */
 void proc_list_processes(int_vec *pids);
@@ -20,3 +21,7 @@ struct proc_stat {
 };
 
 bool proc_read_stat(int pid, struct proc_stat *stat);
+
+typedef void mapping_visitor(void *context, const struct mapped_file *mapped);
+/* Visits each of a process's mappings, with a time of 0. Memory in no file is "//anon". */
+void proc_each_mapping(int pid, mapping_visitor *visit, void *context);

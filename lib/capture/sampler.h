@@ -24,12 +24,14 @@ struct sampler {
 
 	/* The owner sets these before the event is opened. */
 	int program; /* for PERF_EVENT_IOC_SET_BPF, or -1 */
-	char *tracepoint_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL; freed with the sampler */
+	char *tracepoint_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL; freed with the sampler
+				  */
 	bool snapshots, wire_creds; /* as in struct stream */
 	u64 program_lost; /* and keeps this up to date: what the program dropped for want of room */
 
 	/* Sums over its descriptors, for counters.h. */
 	bool opened; /* the kernel has accepted `attr`, which is now final */
+	bool filter_refused; /* by the kernel: `tracepoint_filter` has no effect */
 	u32 stream;
 	u64 count, unfiltered_count, lost;
 };

@@ -11,52 +11,14 @@
 #include "lib/capture/proc.h"
 #include "lib/capture/target.h"
 
-/* /proc writes a newline in a path as \012, and escapes nothing else. */
-static void restore_newlines(char *path)
+static void add_mapping(void *context, const struct mapped_file *found)
 {
-	for (char *at = path; (at = strstr(at, "\\012")); at++) {
-		*at = '\n';
-		memmove(at + 1, at + 4, strlen(at + 4) + 1);
-	}
-}
+	const struct scan *scan = context;
+	struct mapped_file mapped = *found;
 
-/* "START-END PERMS OFFSET MAJOR:MINOR INODE PATH" */
-static void scan_mapping(const struct scan *scan, int pid, char *line)
-{
-	struct mapped_file mapped = { .pid = pid, .time_ns = scan->time_ns };
-	char *at = line;
-
-	mapped.start = strtoull(at, &at, 16);
-	mapped.size = strtoull(at + 1, &at, 16) - mapped.start;
-	mapped.executable = at[3] == 'x';
-	if (!mapped.executable && !scan->data)
-		return;
-	mapped.file_offset = strtoull(at + 5, &at, 16);
-	mapped.major = strtoul(at, &at, 16);
-	mapped.minor = strtoul(at + 1, &at, 16);
-	mapped.inode = strtoull(at, &at, 10);
-	at += strspn(at, " ");
-	at[strcspn(at, "\n")] = '\0';
-	restore_newlines(at);
-	mapped.path = *at && !starts_with(at, "[anon:") ? at : "//anon";
-	decoder_add_mapping(scan->decoder, &mapped);
-}
-
-/* Returns whether the thread has any. */
-static bool scan_mappings(const struct scan *scan, int pid, int tid)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/maps", pid, tid);
-	FILE *maps = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	bool found = false;
-
-	if (!maps)
-		return false;
-	for (; getline(&line, &capacity, maps) > 0; found = true)
-		scan_mapping(scan, pid, line);
-	fclose(maps);
-	return found;
+	mapped.time_ns = scan->time_ns;
+	if (mapped.executable || scan->data)
+		decoder_add_mapping(scan->decoder, &mapped);
 }
 
 void scan_process(const struct scan *scan, int pid)
@@ -70,11 +32,7 @@ void scan_process(const struct scan *scan, int pid)
 		if (comm)
 			decoder_add_thread(scan->decoder, scan->time_ns, pid, *tid, comm);
 	}
-	/* A main thread that has exited shows none. */
-	vec_for_each(tid, &tids) {
-		if (scan_mappings(scan, pid, *tid))
-			break;
-	}
+	proc_each_mapping(pid, add_mapping, (void *)scan);
 }
 
 void scan_system(const struct scan *scan)
