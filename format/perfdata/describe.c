@@ -185,20 +185,42 @@ static bool is_dummy(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 }
 
+/* Spelt as perf would: H and G appear only where they differ from what the others imply. */
+static void put_modifiers(struct buf *name, const struct perf_event_attr *attr)
+{
+	bool some_modes = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	size_t start = name->size;
+
+	buf_char(name, ':');
+	buf_fill(name, 'k', some_modes && !attr->exclude_kernel);
+	buf_fill(name, 'u', some_modes && !attr->exclude_user);
+	buf_fill(name, 'h', some_modes && !attr->exclude_hv);
+	buf_fill(name, 'p', attr->precise_ip);
+	if (attr->exclude_host || attr->exclude_guest == (some_modes || attr->precise_ip)) {
+		buf_fill(name, 'H', !attr->exclude_host);
+		buf_fill(name, 'G', !attr->exclude_guest);
+	}
+	name->size -= name->size == start + 1;
+}
+
 /* For a file that has lost its names, or is older than they are. */
 static char *name_of(const struct perf_event_attr *attr)
 {
 	AUTO_VEC generic_event_vec known = { 0 };
+	struct buf name = { 0 };
 
 	generic_events(&known);
 	vec_for_each(event, &known) {
-		if (event->kind == EVENT_PERF && event->type == attr->type &&
+		if (!name.size && event->kind == EVENT_PERF && event->type == attr->type &&
 		    event->config == attr->config)
-			return xstrdup(event->name);
+			buf_str(&name, event->name);
 	}
-	if (attr->type == PERF_TYPE_RAW)
-		return xasprintf("r%llx", attr->config);
-	return xasprintf("type%u/config=%#llx/", attr->type, attr->config);
+	if (!name.size && attr->type == PERF_TYPE_RAW)
+		buf_printf(&name, "r%llx", attr->config);
+	else if (!name.size)
+		buf_printf(&name, "type%u/config=%#llx/", attr->type, attr->config);
+	put_modifiers(&name, attr);
+	return buf_take(&name);
 }
 
 static int add_event(struct description *description, const struct described_event *described)
