@@ -150,12 +150,12 @@ cases() {
 
 @test "cgroup chooses by path" {
 	need_root
-	local root name=trc-filter-$$
-	root=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)
-	[[ $root ]] && mkdir "$root/$name" || skip "needs to make a version 2 cgroup"
+	local mount name=trc-filter-$$
+	mount=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)
+	[[ $mount ]] && mkdir "$mount/$name" || skip "needs to make a version 2 cgroup"
 	run trc record -q -e page-faults -c 1 --filter "$PAGES, cgroup == /$name" -- \
-		sh -c "faults 1; echo 0 >$root/$name/cgroup.procs; faults 2"
-	rmdir "$root/$name"
+		sh -c "faults 1; echo 0 >$mount/$name/cgroup.procs; faults 2"
+	rmdir "$mount/$name"
 	assert_equal "$status" 0
 	assert_accounts 2000
 	assert_equal "$(trc script -F addr --filter 'cgroup ~ "/trc-filter-*"' | wc -l)" 2000
