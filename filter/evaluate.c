@@ -106,11 +106,36 @@ static bool text_matches(struct evaluator *evaluator, const struct cond *cond, c
 	return cond_matches(cond, buf_cstr(&evaluator->text));
 }
 
+/* The length of a symbol without what a compiler adds to its copies of a function: ".isra.0". */
+static size_t source_name_length(const char *name)
+{
+	static const char *const marks[] = { "isra",	 "constprop", "part",	    "cold",
+					     "lto_priv", "llvm",      "localalias", "__uniq" };
+
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		size_t length = strcspn(dot + 1, ".");
+
+		for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+			if (length == strlen(marks[i]) && starts_with(dot + 1, marks[i]))
+				return dot - name;
+		}
+		/* A static variable in a function. */
+		if (length && length == strspn(dot + 1, "0123456789"))
+			return dot - name;
+	}
+	return strlen(name);
+}
+
 static bool symbol_matches(struct evaluator *evaluator, const struct cond *cond, const char *name)
 {
+	size_t length = source_name_length(name);
+
+	if (cond_matches(cond, name) ||
+	    (name[length] && text_matches(evaluator, cond, name, length)))
+		return true;
 	evaluator->text.size = 0;
-	return cond_matches(cond, name) || (demangle_into(&evaluator->text, name) &&
-					    cond_matches(cond, buf_cstr(&evaluator->text)));
+	return demangle_into(&evaluator->text, name) &&
+	       cond_matches(cond, buf_cstr(&evaluator->text));
 }
 
 /* The id is of a symbol, an object, a thread or a string, as the condition has it. */

@@ -29,7 +29,7 @@ cases() {
 		2000 kernel mem_op == na, mem_lvl == na, weight == 0, ins_lat == 0, txn == 0
 		0 kernel mem_dtlb > l1_hit || data_pgsz == 1G
 		500 user ip in sym("store_*")
-		1500 user stack has sym("touch_pages"), !(ip in sym("store_page")), ip in dso("faults")
+		1500 user stack has sym("*_page"), !(ip in sym("store_page")), ip in dso("faults")
 		650 user ip in sym("store_page") || addr < 0x200000064000
 	END
 }
@@ -64,6 +64,7 @@ cases() {
 	assert_equal "$(ls)" ""
 }
 
+# bats test_tags=core
 @test "root's filters run in the kernel, and every drop is counted" {
 	need_root
 	local count place test
@@ -85,7 +86,7 @@ cases() {
 	local count place test
 	while read -r count place test; do
 		echo "$test"
-		as_user trc record -q -e page-faults -c 1 --filter "$PAGES, $test" -- faults 2
+		as_user trc record -q --call-graph fp -e page-faults -c 1 --filter "$PAGES, $test" -- faults 2
 		assert_accounts "$count"
 		assert_equal "$(dropped BPF)" 0
 	done < <(cases)
@@ -111,6 +112,7 @@ cases() {
 	assert_contains "$output" 'dso(libnothing.so) matched none'
 }
 
+# bats test_tags=core
 @test "uid and gid follow a change of user, and stay in the trace" {
 	enter_user_dir faults
 	trc record -q -e page-faults -c 1 --filter "$PAGES, uid == nobody || gid == 0" -- sh -c '

@@ -198,11 +198,11 @@ TEST(symbols_objects_and_stacks)
 {
 	FIXTURE(.stacks = true);
 	struct tables *tables = &fixture.tables;
-	u32 root = fixture_call(&fixture, 0, named_frame(tables, "/bin/app", "main"));
+	u32 root = fixture_call(&fixture, 0, named_frame(tables, "/bin/app", "main.part.0"));
 	u32 parse =
 		fixture_call(&fixture, root, named_frame(tables, "/bin/app", "_ZN3app5parseEi"));
 	u32 alloc = fixture_call(&fixture, parse, named_frame(tables, "/lib/libc.so.6", "malloc"));
-	u32 table = vec_push(&tables->frames, named_frame(tables, "/bin/app", "table"));
+	u32 table = vec_push(&tables->frames, named_frame(tables, "/bin/app", "table.3"));
 
 	tables_add_mapping(tables, &(struct mapping){ .object = 3, .start = 0x7000, .size = 4096 });
 	FILL(COL_STACK, alloc, root, parse, 0);
