@@ -18,7 +18,7 @@ struct site {
 	u32 slot;
 	struct anchors anchors;
 	size_t first_anchors; /* how many were made at the start: the others descend from them */
-	bool everywhere; /* it has one anchor, for all processes */
+	bool everywhere; /* its link's anchor is for all processes */
 	int link;
 };
 
@@ -108,6 +108,25 @@ static struct error *anchor_in(struct site *site, const int_vec *tids)
 	return NULL;
 }
 
+/* The program belongs to the tracepoint, so one link serves all anchors. */
+static struct error *link_program(const struct probes *probes, struct site *site)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .perf_event.bpf_cookie = site - probes->sites.items);
+	AUTO_CLOSE int holder = -1;
+
+	for (size_t i = 0; i < site->anchors.open.count && holder < 0; i++)
+		holder = anchors_open_holder(&site->anchors, site->anchors.open.items[i].tid);
+	/* A cgroup may have no task yet. */
+	if (holder < 0)
+		holder = anchors_open_holder(&site->anchors, site->everywhere ? -1 : getpid());
+	if (holder < 0)
+		return error_errno("cannot switch the probe on");
+	site->link = bpf_link_create(bpf_program__fd(probes->bpf->progs.on_probe), holder,
+				     BPF_PERF_EVENT, &options);
+	return site->link < 0 ? error_errno("cannot attach the BPF program") : NULL;
+}
+
 static struct error *plant(struct probes *probes, struct site *site, const int_vec *tids)
 {
 	const struct target *target = probes->sender.host->target;
@@ -122,24 +141,11 @@ static struct error *plant(struct probes *probes, struct site *site, const int_v
 	 */
 	site->everywhere = target->scope == TARGET_SYSTEM ||
 			   (target->scope == TARGET_CGROUPS && !site->place->semaphore_offset);
-	site->anchors.inherit = !site->everywhere && !target->no_inherit;
-	if (site->everywhere)
-		TRY(anchors_add(&site->anchors, -1));
-	else if (target->scope == TARGET_CGROUPS)
-		TRY(anchors_add(&site->anchors, getpid())); /* the cgroup may be empty */
+	site->anchors.inherit = !target->no_inherit;
 	if (!site->everywhere)
 		TRY(anchor_in(site, tids));
 	site->first_anchors = site->anchors.open.count;
-	if (!site->first_anchors)
-		return NULL;
-
-	/* The program belongs to the tracepoint, so one link serves all anchors. */
-	LIBBPF_OPTS(bpf_link_create_opts, options,
-		    .perf_event.bpf_cookie = site - probes->sites.items);
-
-	site->link = bpf_link_create(bpf_program__fd(probes->bpf->progs.on_probe),
-				     site->anchors.open.items[0].fd, BPF_PERF_EVENT, &options);
-	return site->link < 0 ? error_errno("cannot attach the BPF program") : NULL;
+	return link_program(probes, site);
 }
 
 /* Whether anchors for new tasks have to come from here. */

@@ -25,6 +25,11 @@ static int open_anchor(const struct anchors *anchors, int tid)
 		       PERF_FLAG_FD_CLOEXEC);
 }
 
+int anchors_open_holder(const struct anchors *anchors, int tid)
+{
+	return open_anchor(&(struct anchors){ .id = anchors->id }, tid);
+}
+
 struct error *anchors_add(struct anchors *anchors, int tid)
 {
 	if (u32_map_find(&anchors->tids, tid))

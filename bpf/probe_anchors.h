@@ -26,7 +26,13 @@ struct anchors {
 	struct u32_map tids;
 };
 
-/* Anchors the probe in a task, or with -1 in all. A task that has one or is gone is no error. */
+/*
+ * Opens an anchor that is never inherited, in a task or with -1 in all, for the caller to close.
+ * Attach programs to such a one: a child takes an inherited event's program with it when it exits.
+ * Returns -1 with errno set.
+ */
+int anchors_open_holder(const struct anchors *anchors, int tid);
+/* Anchors the probe in a task. A task that has one or is gone is no error. */
 struct error *anchors_add(struct anchors *anchors, int tid) MUST_USE;
 /* Closes those whose tasks have ended, but for the first `kept`. */
 void anchors_prune(struct anchors *anchors, size_t kept);

@@ -62,7 +62,11 @@ static struct error *prepare_command(struct clr *clr)
 	clr->asked_for_names =
 		!getenv("DOTNET_PerfMapEnabled") && !getenv("COMPlus_PerfMapEnabled");
 	if (clr->asked_for_names)
-		host->setenv(host, "DOTNET_PerfMapEnabled", "2");
+		host->setenv(host, "DOTNET_PerfMapEnabled", "1");
+	/* Only the jitdump names precompiled code, and .NET 10 ends it at its first block of stubs.
+	 */
+	if (clr->asked_for_names && !getenv("DOTNET_PerfMapStubGranularity"))
+		host->setenv(host, "DOTNET_PerfMapStubGranularity", "2");
 	if (!clr->subscriptions.count)
 		return NULL;
 	TRY(clr_port_new(clr->epoll, &clr->port));
@@ -142,7 +146,7 @@ static struct clr_runtime *welcome(struct clr *clr, const struct clr_call *call)
 	runtime->in_target =
 		call->pid == command ||
 		(!target->no_inherit && clr_process_descends_from(&runtime->process, command));
-	runtime->owns_jitdump = runtime->in_target && clr->asked_for_names;
+	runtime->owns_names = runtime->in_target && clr->asked_for_names;
 	if (!runtime->in_target && !target->no_inherit)
 		log_warn(".NET process %d is not below the command: its events are left out",
 			 call->pid);
@@ -203,15 +207,15 @@ static struct error *attach(struct producer *producer)
 
 	clr->host->watch(clr->host, clr->epoll);
 	vec_for_each(runtime, &clr->runtimes) {
-		(*runtime)->owns_jitdump = !clr_process_names_its_code(&(*runtime)->process);
-		if ((*runtime)->owns_jitdump)
+		(*runtime)->owns_names = !clr_process_names_its_code(&(*runtime)->process);
+		if ((*runtime)->owns_names)
 			clr_runtime_ask(*runtime, IPC_ENABLE_PERF_MAP);
 	}
 	step_until_idle(clr, WAIT_AT_START_NS, PATIENCE_NS);
 	if (target->launched && clr->asked_for_names && !clr->port) {
 		/* Should the command turn out to be a runtime, this clears up after it. */
 		vec_push(&clr->runtimes, clr_runtime_new(target->pids.items[0], clr->epoll));
-		vec_last(&clr->runtimes)->owns_jitdump = true;
+		vec_last(&clr->runtimes)->owns_names = true;
 	}
 	return NULL;
 }
@@ -280,7 +284,7 @@ static struct error *stop(struct producer *producer)
 		subscription->end_ns = now_ns();
 	vec_for_each(runtime, &clr->runtimes) {
 		clr_runtime_unsubscribe(*runtime);
-		if ((*runtime)->owns_jitdump && (*runtime)->process.socket_file >= 0)
+		if ((*runtime)->owns_names && (*runtime)->process.socket_file >= 0)
 			clr_runtime_ask(*runtime, IPC_DISABLE_PERF_MAP);
 	}
 	step_until_idle(clr, WAIT_AT_END_NS, PATIENCE_AT_END_NS);

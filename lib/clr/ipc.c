@@ -13,7 +13,7 @@ enum {
 	SERVER_OK = 0x00,
 	GREETING_SIZE = 34,
 	FORMAT_NETTRACE = 1,
-	PERF_MAP_JITDUMP = 2,
+	PERF_MAP_AND_JITDUMP = 1,
 	BUFFER_MIB = 256, /* the most that the runtime holds back; it allocates as it needs */
 };
 
@@ -56,7 +56,7 @@ struct error *ipc_send(int fd, const struct ipc_request *request)
 	else if (request->command == IPC_STOP_TRACING)
 		buf_u64(&message, request->session);
 	else if (request->command == IPC_ENABLE_PERF_MAP)
-		buf_u32(&message, PERF_MAP_JITDUMP);
+		buf_u32(&message, PERF_MAP_AND_JITDUMP);
 	((struct header *)message.data)->size = message.size;
 
 	/* A new connection has room for any of these. */

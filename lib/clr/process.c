@@ -16,6 +16,7 @@
 #include "lib/event/directory.h"
 
 #define CORE_LIBRARY "[System.Private.CoreLib]"
+#define FIRST_STUB "<JIT_CopiedWriteBarriers>"
 
 enum { MAX_PROC_FILE = 64 << 20, MAX_ANCESTORS = 4096 };
 
@@ -161,15 +162,24 @@ bool clr_process_names_its_code(const struct clr_process *process)
 	       (read_proc_file(process->pid, "maps", &maps) && strstr(buf_cstr(&maps), jitdump));
 }
 
-void clr_process_remove_jitdump(const struct clr_process *process)
+/* Other kinds of runtime give their files the same names. */
+static bool is_dotnets(int directory, const char *name)
 {
-	AUTO_FREE char *name = xasprintf("jit-%d.dump", process->inner_pid);
-	AUTO_CLOSE int fd = openat(process->jit_directory, name,
-				   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char start[64 * KIB];
 	ssize_t size = pread(fd, start, sizeof(start), 0);
 
-	/* Other kinds of runtime give their files the same name. */
-	if (size > 0 && memmem(start, size, CORE_LIBRARY, strlen(CORE_LIBRARY)))
-		unlinkat(process->jit_directory, name, 0);
+	return size > 0 && (memmem(start, size, CORE_LIBRARY, strlen(CORE_LIBRARY)) ||
+			    memmem(start, size, FIRST_STUB, strlen(FIRST_STUB)));
+}
+
+void clr_process_remove_names(const struct clr_process *process)
+{
+	AUTO_FREE char *dump = xasprintf("jit-%d.dump", process->inner_pid);
+	AUTO_FREE char *map = xasprintf("perf-%d.map", process->inner_pid);
+
+	if (is_dotnets(process->jit_directory, dump)) {
+		unlinkat(process->jit_directory, dump, 0);
+		unlinkat(process->jit_directory, map, 0);
+	}
 }

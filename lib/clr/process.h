@@ -8,7 +8,7 @@ struct clr_process {
 	int pid, inner_pid; /* in trc's pid namespace and in its own */
 	u32 uid, gid;
 	int socket_file; /* an O_PATH descriptor of its diagnostics socket, or -1 */
-	int jit_directory; /* where it writes its jitdump, or -1 */
+	int jit_directory; /* where it writes the names of its code, or -1 */
 	struct u32_map tids; /* from inner to outer, if they differ */
 };
 
@@ -17,7 +17,7 @@ void clr_process_release(struct clr_process *process);
 
 /* Looks for the socket that this process, and no other, listens on. */
 bool clr_process_find_socket(struct clr_process *process);
-struct error *clr_process_connect(const struct clr_process *process, int *fd) MUST_USE;
+struct error *clr_process_connect(const struct clr_process *process, int *out) MUST_USE;
 
 /* A thread's id in trc's namespace; -1 for one in a container that ended before it was seen. */
 int clr_process_outer_tid(struct clr_process *process, u64 inner_tid);
@@ -26,4 +26,4 @@ void clr_process_survey_threads(struct clr_process *process);
 bool clr_process_descends_from(const struct clr_process *process, int ancestor);
 /* Whether somebody has had the runtime write the names of its code already. */
 bool clr_process_names_its_code(const struct clr_process *process);
-void clr_process_remove_jitdump(const struct clr_process *process);
+void clr_process_remove_names(const struct clr_process *process);

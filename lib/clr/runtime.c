@@ -31,8 +31,8 @@ void clr_runtime_free(struct clr_runtime *runtime)
 {
 	hang_up(runtime);
 	close_cleanup(&runtime->spare);
-	if (runtime->owns_jitdump)
-		clr_process_remove_jitdump(&runtime->process);
+	if (runtime->owns_names)
+		clr_process_remove_names(&runtime->process);
 	clr_process_release(&runtime->process);
 	vec_release(&runtime->requests);
 	free(runtime);
@@ -133,7 +133,7 @@ static struct error *take_reply(struct clr_runtime *runtime, const struct ipc_re
 			return error_new("it refused to send events (%#x)", reply->failure);
 		clr_session_begin(request->session, MOVE_FD(runtime->connection.fd), reply->value);
 	} else if (command == IPC_ENABLE_PERF_MAP && reply->failure) {
-		runtime->owns_jitdump = false;
+		runtime->owns_names = false;
 		log_warn(".NET process %d does not name its code on request, as .NET 8 does\n"
 			 "  Start it with DOTNET_PerfMapEnabled=1.",
 			 runtime->process.pid);

@@ -15,7 +15,7 @@ struct clr_runtime {
 	struct clr_process process;
 	int epoll; /* borrowed: it gets the descriptors to wait on */
 	bool in_target;
-	bool owns_jitdump; /* trc had it written, and removes it */
+	bool owns_names; /* trc had the names of its code written, and removes those files */
 
 	/* A runtime that trc launched has no socket to call: it calls trc's port again and again.
 	 */
