@@ -15,7 +15,8 @@ static const struct argp_option options[] = {
 	{ "sort", 's', "KEYS", 0, "What a row is, as in trc report (default: sym)", 0 },
 	{ "children", OPT_CHILDREN, NULL, 0, "Compare costs with those of callees added", 0 },
 	{ "no-children", OPT_NO_CHILDREN, NULL, OPTION_HIDDEN, "The default", 0 },
-	{ "normalize", OPT_NORMALIZE, NULL, 0, "Compare shares, for runs that did different amounts of work", 0 },
+	{ "normalize", OPT_NORMALIZE, NULL, 0,
+	  "Compare shares, for runs that did different amounts of work", 0 },
 	{ "percent-limit", OPT_PERCENT_LIMIT, "PERCENT", 0, "Leave out smaller changes", 0 },
 	{ "output", 'o', "FILE", 0, "Write a differential flame graph to this .html file", 0 },
 	{ 0 },
@@ -59,7 +60,8 @@ static struct error *handle(void *state, int key, char *arg)
 		break;
 	case 'o':
 		if (suffix && strcasecmp(suffix, ".html") != 0 && strcasecmp(suffix, ".htm") != 0)
-			return error_usage("it writes a page, such as diff.html; for text, redirect the output");
+			return error_usage(
+				"it writes a page, such as diff.html; for text, redirect the output");
 		comparison->output = arg;
 		break;
 	default:
@@ -72,7 +74,8 @@ static struct error *parse(struct comparison *comparison, int argc, char **argv)
 {
 	static const struct usage usage = {
 		.operands = "[OLD NEW]",
-		.summary = "Show what grew and what shrank between two traces (default: trc.data.old and trc.data).",
+		.summary =
+			"Show what grew and what shrank between two traces (default: trc.data.old and trc.data).",
 	};
 	const struct option_group groups[] = {
 		{ "The comparison:", options, handle, comparison },
@@ -86,9 +89,12 @@ static struct error *parse(struct comparison *comparison, int argc, char **argv)
 	while (operand < argc)
 		vec_push(inputs, argv[operand++]);
 	if (inputs->count && inputs->count != DIFF_SIDES)
-		return error_usage("diff takes two files, the old and the new, and has %zu", inputs->count);
-	comparison->diff.sides[DIFF_OLD].name = inputs->count ? inputs->items[DIFF_OLD] : "trc.data.old";
-	comparison->diff.sides[DIFF_NEW].name = inputs->count ? inputs->items[DIFF_NEW] : "trc.data";
+		return error_usage("diff takes two files, the old and the new, and has %zu",
+				   inputs->count);
+	comparison->diff.sides[DIFF_OLD].name =
+		inputs->count ? inputs->items[DIFF_OLD] : "trc.data.old";
+	comparison->diff.sides[DIFF_NEW].name =
+		inputs->count ? inputs->items[DIFF_NEW] : "trc.data";
 	if (comparison->output && (comparison->keys.count || comparison->display.layout.json))
 		return error_usage("--sort and --json are for the table, and -o writes a page");
 	return comparison->keys.count ? NULL : sort_keys_add(&comparison->keys, "sym");
@@ -105,12 +111,14 @@ static struct error *read_sides(struct comparison *comparison)
 		view->inlines = INLINES_NEVER;
 	sort_keys_require(&comparison->keys, view, &wanted);
 	view->across_builds = true;
-	view->any_module = !(comparison->keys.flags & KEY_MODULE) && view->detail == DETAIL_FUNCTIONS;
+	view->any_module =
+		!(comparison->keys.flags & KEY_MODULE) && view->detail == DETAIL_FUNCTIONS;
 	view->leaves_only = !comparison->children && !comparison->output;
 	TRY(reading_open(reading));
 	comparison->diff.view = reading->view;
 	for (int side = 0; side < DIFF_SIDES; side++) {
-		struct profile *profile = comparison->profiles[side] = profile_new(reading->view, &wanted);
+		struct profile *profile = comparison->profiles[side] =
+			profile_new(reading->view, &wanted);
 
 		TRY(reading_sum_input(reading, comparison->diff.sides[side].name, profile));
 		comparison->recordings[side] = reading->recording;
@@ -143,8 +151,9 @@ static struct error *nothing_in_common(const struct diff *diff)
 	for (int side = 0; side < DIFF_SIDES; side++) {
 		vec_for_each(metric, &diff->sides[side].profile->metrics) {
 			if (metric->selected)
-				error = error_hint(error, "%s has %llu of %s", diff->sides[side].name,
-						   metric->total.samples, metric->name);
+				error = error_hint(error, "%s has %llu of %s",
+						   diff->sides[side].name, metric->total.samples,
+						   metric->name);
 		}
 	}
 	return error;
@@ -179,7 +188,7 @@ static struct error *print_tables(struct comparison *comparison)
 		diff_rows(diff, &grouping, comparison->children, comparison->least_percent, &rows);
 		TRY(report_diff(layout, diff, &grouping, &rows));
 	} while (find_pair(diff, diff->sides[DIFF_OLD].metric + 1));
-	report_end(layout);
+	report_end(layout, NULL);
 	return out_flush(&layout->out);
 }
 

@@ -52,7 +52,8 @@ static struct error *make_inputs_repeatable(struct reading *reading)
 		} else if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode)) {
 			AUTO_CLOSE int fd = open(*path, O_RDONLY | O_CLOEXEC);
 
-			TRY(fd < 0 ? error_errno("cannot open %s", *path) : spool(reading, path, fd));
+			TRY(fd < 0 ? error_errno("cannot open %s", *path) :
+				     spool(reading, path, fd));
 		}
 	}
 	return NULL;
@@ -79,12 +80,13 @@ static struct error *resolve_times(struct reading *reading)
 		TRY(input_read(reading->inputs.items, reading->inputs.count, &options, &recording,
 			       &sink));
 	}
-	times_resolve(&reading->selection.times, recording.first_sample_ns, recording.last_sample_ns);
+	times_resolve(&reading->selection.times, recording.first_sample_ns,
+		      recording.last_sample_ns);
 	return NULL;
 }
 
 enum pass {
-	PASS_SUMS = 1, /* the sink is a profile */
+	PASS_SUMS = 1, /* the sink is a profile, or leads to one */
 	PASS_QUIET = 2, /* another pass follows, and gives the warnings */
 };
 
@@ -95,6 +97,7 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 	struct read_options options = { .search = reading->view_options.search };
 	struct recording *recording = &reading->recording;
 
+	filter_stage_use_symbolizer(stage, view_symbolizer(reading->view));
 	if (reading->filter)
 		filter_stage_add(stage, FILTER_EVERY_EVENT, reading->filter);
 	selector_init(&selector, &reading->selection, reading->view, filter_stage_sink(stage),
@@ -111,76 +114,107 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 	if (recording->incomplete && !recording->notes.count)
 		log_warn("the recording is incomplete");
 	if (reading->selection.times.ranges.count && !selector.passed)
-		log_warn("no sample is selected; in --time, plain numbers are seconds as trc script "
-			 "prints them, and 1s,2s counts from the start");
+		log_warn(
+			"no sample is selected; in --time, plain numbers are seconds as trc script "
+			"prints them, and 1s,2s counts from the start");
 	filter_stage_warn(stage);
 	return NULL;
 }
 
-static struct error *sum_pass(struct reading *reading, struct profile *profile, unsigned int pass)
+static struct error *sum_pass(struct reading *reading, struct profile *profile, struct sink *sink,
+			      unsigned int pass)
 {
 	profile->selection = &reading->selection;
-	TRY(run_pass(reading, &profile->sink, PASS_SUMS | pass));
+	TRY(run_pass(reading, sink, PASS_SUMS | pass));
 	profile_finish(profile);
+	return NULL;
+}
+
+/* A sink that takes samples one by one needs to know beforehand what --fold-pct folds. */
+static struct error *find_folds(struct reading *reading)
+{
+	if (reading->view_options.fold_percent <= 0)
+		return NULL;
+
+	AUTO(profile)
+	struct profile *sizes = profile_new(reading->view, &(struct profile_options){ 0 });
+
+	TRY(make_inputs_repeatable(reading));
+	TRY(sum_pass(reading, sizes, &sizes->sink, PASS_QUIET));
+	fold_small_calls(&sizes, 1);
 	return NULL;
 }
 
 struct error *reading_run(struct reading *reading, struct sink *sink)
 {
 	TRY(resolve_times(reading));
-	if (reading->view_options.fold_percent > 0) {
-		AUTO(profile) struct profile *sizes = profile_new(reading->view, &(struct profile_options){ 0 });
-
-		TRY(make_inputs_repeatable(reading));
-		TRY(sum_pass(reading, sizes, PASS_QUIET));
-		fold_small_calls(&sizes, 1);
-	}
+	TRY(find_folds(reading));
 	return run_pass(reading, sink, 0);
 }
 
-/* Gives each batch to two sinks. */
+/* Gives each batch to a profile, and then what is selected of it to another sink. */
 struct tee {
 	struct sink sink;
-	struct sink *first, *second;
+	struct sink *first;
+	struct selector second;
+	reading_condition *condition; /* may be NULL */
+	bool both;
 };
 
 static struct error *tee_begin(struct sink *sink, struct recording *recording)
 {
 	struct tee *tee = container_of(sink, struct tee, sink);
 
-	return sink_begin(tee->first, recording) ?: sink_begin(tee->second, recording);
+	tee->both = !tee->condition || tee->condition(recording);
+	if (!tee->both)
+		sink->columns = tee->first->columns;
+	TRY(sink_begin(tee->first, recording));
+	return tee->both ? sink_begin(&tee->second.sink, recording) : NULL;
 }
 
 static struct error *tee_batch(struct sink *sink, struct batch *batch)
 {
 	struct tee *tee = container_of(sink, struct tee, sink);
 
-	return tee->first->batch(tee->first, batch) ?: tee->second->batch(tee->second, batch);
+	TRY(tee->first->batch(tee->first, batch));
+	return tee->both ? tee->second.sink.batch(&tee->second.sink, batch) : NULL;
 }
 
 static struct error *tee_end_segment(struct sink *sink, struct tables *tables)
 {
 	struct tee *tee = container_of(sink, struct tee, sink);
 
-	return sink_end_segment(tee->first, tables) ?: sink_end_segment(tee->second, tables);
+	TRY(sink_end_segment(tee->first, tables));
+	return tee->both ? sink_end_segment(&tee->second.sink, tables) : NULL;
+}
+
+struct error *reading_sum_beside(struct reading *reading, struct profile *profile,
+				 struct sink *also, reading_condition *condition)
+{
+	struct tee tee = { { 0, tee_begin, tee_batch, tee_end_segment },
+			   &profile->sink,
+			   .condition = condition };
+
+	TRY(resolve_times(reading));
+	if (!condition)
+		TRY(find_folds(reading));
+	selector_init(&tee.second, &reading->selection, reading->view, also, false);
+	tee.sink.columns = profile->sink.columns | tee.second.sink.columns;
+
+	struct error *error = sum_pass(reading, profile, &tee.sink, 0);
+
+	selector_release(&tee.second);
+	if (!error && condition)
+		fold_small_calls(&profile, 1);
+	return error;
 }
 
 struct error *reading_sum(struct reading *reading, struct profile *profile, struct sink *also)
 {
-	if (!also) {
-		TRY(reading_sum_input(reading, NULL, profile));
-		fold_small_calls(&profile, 1);
-		return NULL;
-	}
-
-	struct tee tee = { { profile->sink.columns | also->columns, tee_begin, tee_batch,
-			     tee_end_segment },
-			   &profile->sink,
-			   also };
-
-	profile->selection = &reading->selection;
-	TRY(reading_run(reading, &tee.sink));
-	profile_finish(profile);
+	if (also)
+		return reading_sum_beside(reading, profile, also, NULL);
+	TRY(reading_sum_input(reading, NULL, profile));
+	fold_small_calls(&profile, 1);
 	return NULL;
 }
 
@@ -191,7 +225,7 @@ struct error *reading_sum_input(struct reading *reading, const char *path, struc
 		vec_push(&reading->inputs, path);
 	}
 	TRY(resolve_times(reading));
-	return sum_pass(reading, profile, 0);
+	return sum_pass(reading, profile, &profile->sink, 0);
 }
 
 void reading_release(struct reading *reading)

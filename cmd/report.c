@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "format/clr_summary.h"
 #include "format/report/report.h"
 #include "format/waits/runq.h"
 #include "lib/base/log.h"
@@ -27,7 +28,9 @@ static struct error *print_counts(struct report *report)
 	TRY(reading_run(reading, &sink));
 	if (report->mode == MODE_HEADER || (report->header && !layout->json))
 		report_header(layout, &reading->recording);
-	return report->mode == MODE_STAT ? report_stat(layout, &reading->recording, &reading->selection) : NULL;
+	return report->mode == MODE_STAT ?
+		       report_stat(layout, &reading->recording, &reading->selection) :
+		       NULL;
 }
 
 static struct error *print_runq(struct report *report)
@@ -42,7 +45,8 @@ static struct error *print_runq(struct report *report)
 
 static bool shows_tree(const struct report *report)
 {
-	return report->mode == MODE_TREE || report->mode == MODE_CALLERS || report->mode == MODE_CALLEES;
+	return report->mode == MODE_TREE || report->mode == MODE_CALLERS ||
+	       report->mode == MODE_CALLEES;
 }
 
 /* Like perf, which opens on a folded table in a terminal and prints call graphs elsewhere. */
@@ -52,14 +56,16 @@ static void settle_defaults(struct report *report)
 	bool plain = report->mode == MODE_TABLE && !layout->json && !layout->separator;
 
 	if (report->graphs == CHOICE_DEFAULT)
-		report->graphs = plain && (report->stdio || !isatty(STDOUT_FILENO)) ? CHOICE_YES : CHOICE_NO;
+		report->graphs =
+			plain && (report->stdio || !isatty(STDOUT_FILENO)) ? CHOICE_YES : CHOICE_NO;
 	if (report->mode == MODE_MEM && report->children == CHOICE_DEFAULT)
 		report->children = CHOICE_NO;
 	if (report->mode == MODE_BY_NAME && report->children == CHOICE_DEFAULT)
 		report->children = CHOICE_YES;
 	if (report->least_branch_percent < 0)
-		report->least_branch_percent =
-			report->least_percent < 0 ? USUAL_LEAST_BRANCH_PERCENT : report->least_percent;
+		report->least_branch_percent = report->least_percent < 0 ?
+						       USUAL_LEAST_BRANCH_PERCENT :
+						       report->least_percent;
 	report->display.layout.samples |= report->mode == MODE_MEM;
 }
 
@@ -74,11 +80,14 @@ static struct error *print_table(struct report *report, const struct profile *pr
 				 struct grouping *grouping)
 {
 	bool stacks = profile->metrics.items[metric].stacks;
-	bool children = report->children == CHOICE_DEFAULT ? stacks : report->children == CHOICE_YES;
+	bool children =
+		report->children == CHOICE_DEFAULT ? stacks : report->children == CHOICE_YES;
 	bool graphs = stacks && report->graphs == CHOICE_YES;
-	bool down = report->from_callers == CHOICE_DEFAULT ? children : report->from_callers == CHOICE_YES;
+	bool down = report->from_callers == CHOICE_DEFAULT ? children :
+							     report->from_callers == CHOICE_YES;
 	/* A function that spends its time itself has no callees to show, so it gets its callers. */
-	bool both = children && report->from_callers == CHOICE_DEFAULT && report->keys.flags & KEY_FUNCTION &&
+	bool both = children && report->from_callers == CHOICE_DEFAULT &&
+		    report->keys.flags & KEY_FUNCTION &&
 		    report->display.layout.graph_style < STYLE_FLAT;
 	struct table_options options = {
 		.children = children,
@@ -101,7 +110,8 @@ static struct error *print_tree(struct report *report, const struct profile *pro
 				const bool *focus)
 {
 	const struct metric *metric = &profile->metrics.items[index];
-	struct graph_options options = { report->mode == MODE_CALLERS ? GRAPH_CALLERS : GRAPH_CALLEES,
+	struct graph_options options = { report->mode == MODE_CALLERS ? GRAPH_CALLERS :
+									GRAPH_CALLEES,
 					 report->least_branch_percent, false,
 					 metric_whole(metric, report->relative) };
 	AUTO_RELEASE(graphs) struct graphs graphs = { 0 };
@@ -109,12 +119,13 @@ static struct error *print_tree(struct report *report, const struct profile *pro
 	AUTO_RELEASE(sums) struct sums sums;
 
 	if (focus)
-		buf_printf(&caption, "%s of %s", report->mode == MODE_CALLERS ? "Callers" : "Callees", report->focus);
+		buf_printf(&caption, "%s of %s",
+			   report->mode == MODE_CALLERS ? "Callers" : "Callees", report->focus);
 	else
 		buf_str(&caption, "Call tree");
 	if (options.least_percent > 0)
-		buf_printf(&caption, ", down to %g%% of %s (--percent-limit)", options.least_percent,
-			   focus ? "its cost" : "the whole");
+		buf_printf(&caption, ", down to %g%% of %s (--percent-limit)",
+			   options.least_percent, focus ? "its cost" : "the whole");
 	sums_init(&sums, profile->view, NULL);
 	sums_of_metric(&sums, profile, index);
 
@@ -122,15 +133,17 @@ static struct error *print_tree(struct report *report, const struct profile *pro
 			   graphs_add_tree(&graphs, &sums, &options);
 
 	return report_tree(&report->display.layout,
-			   &(struct tree_view){ profile->view, metric, &graphs, root, options.direction,
-						options.whole, buf_cstr(&caption) });
+			   &(struct tree_view){ profile->view, metric, &graphs, root,
+						options.direction, options.whole,
+						buf_cstr(&caption) });
 }
 
 /* Text has no use for an empty table beside full ones, nor --mem for events without accesses. */
 static bool is_shown(const struct report *report, const struct profile *profile,
 		     const struct metric *metric)
 {
-	if (!metric->selected || !sort_keys_suit(&report->keys, &profile->recording->events.items[metric->leader]))
+	if (!metric->selected ||
+	    !sort_keys_suit(&report->keys, &profile->recording->events.items[metric->leader]))
 		return false;
 	return metric->total.samples || !profile->rows.count || report->display.layout.json;
 }
@@ -147,7 +160,8 @@ static void warn_of_surprises(const struct report *report, const struct profile 
 		log_warn("the samples have no stacks; record with -g");
 }
 
-static struct error *print_profile(struct report *report, const struct profile *profile)
+static struct error *print_profile(struct report *report, const struct profile *profile,
+				   struct clr_summary *clr)
 {
 	struct layout *layout = &report->display.layout;
 	AUTO_RELEASE(grouping) struct grouping grouping = { 0 };
@@ -168,7 +182,9 @@ static struct error *print_profile(struct report *report, const struct profile *
 			TRY(shows_tree(report) ? print_tree(report, profile, metric, focus) :
 						 print_table(report, profile, metric, &grouping));
 	}
-	report_end(layout);
+	report_end(layout, report->mode == MODE_TABLE && clr_summary_applies(profile->recording) ?
+				   clr :
+				   NULL);
 	return NULL;
 }
 
@@ -186,9 +202,11 @@ static struct error *sum_and_print(struct report *report)
 	TRY(reading_open(&report->reading));
 
 	AUTO(profile) struct profile *profile = profile_new(report->reading.view, &options);
+	AUTO(clr_summary) struct clr_summary *clr = clr_summary_new();
 
-	TRY(reading_sum(&report->reading, profile, NULL));
-	return print_profile(report, profile);
+	TRY(reading_sum_beside(&report->reading, profile, clr_summary_sink(clr),
+			       clr_summary_applies));
+	return print_profile(report, profile, clr);
 }
 
 struct error *cmd_report(int argc, char **argv, UNUSED int *status)

@@ -45,7 +45,7 @@ static void member_costs(struct buf *out, const struct diff *diff, const struct 
 		member_number(out, "weight", row->costs[side].weight);
 		buf_char(out, '}');
 	}
-	buf_printf(out, ", \"change\": %.0f, \"change_percent\": %.2f", row->change,
+	buf_printf(out, ",\"change\":%.0f,\"change_percent\":%.2f", row->change,
 		   change_percent(diff, row->change));
 	member_bool(out, "noise", diff_is_noise(diff, row->costs[DIFF_OLD], row->costs[DIFF_NEW]));
 }
@@ -80,7 +80,8 @@ static char *format_weight(const struct layout *layout, const struct diff *diff,
 	return text;
 }
 
-static void print_totals(struct layout *layout, const struct diff *diff, const struct diff_row *total)
+static void print_totals(struct layout *layout, const struct diff *diff,
+			 const struct diff_row *total)
 {
 	char old[CELL_SIZE], new[CELL_SIZE];
 
@@ -106,7 +107,8 @@ static struct error *print_row(const struct key_columns *columns, const struct d
 	bool noise = diff_is_noise(diff, row->costs[DIFF_OLD], row->costs[DIFF_NEW]);
 	char text[CELL_SIZE];
 
-	snprintf(text, sizeof(text), "%s%+.2f%%", noise ? "~" : "", change_percent(diff, row->change));
+	snprintf(text, sizeof(text), "%s%+.2f%%", noise ? "~" : "",
+		 change_percent(diff, row->change));
 	layout_gap(layout);
 	layout_colour(layout, noise ? COLOUR_DIM : row->change > 0 ? COLOUR_RED : COLOUR_GREEN);
 	layout_right(layout, text, numbers[0].width);
@@ -114,10 +116,12 @@ static struct error *print_row(const struct key_columns *columns, const struct d
 	for (int side = 0; side < DIFF_SIDES; side++) {
 		layout_gap(layout);
 		if (diff->normalize)
-			layout_percent(layout, row->costs[side].weight, diff_metric(diff, side)->total.weight,
+			layout_percent(layout, row->costs[side].weight,
+				       diff_metric(diff, side)->total.weight,
 				       numbers[1 + side].width);
 		else
-			layout_right(layout, format_weight(layout, diff, row->costs[side].weight, text),
+			layout_right(layout,
+				     format_weight(layout, diff, row->costs[side].weight, text),
 				     numbers[1 + side].width);
 	}
 	return columns_print_row(columns, row->key);
@@ -127,7 +131,8 @@ struct error *report_diff(struct layout *layout, const struct diff *diff,
 			  const struct grouping *grouping, const diff_row_vec *rows)
 {
 	struct key_columns columns = { .layout = layout, .grouping = grouping };
-	struct cost old = diff_metric(diff, DIFF_OLD)->total, new = diff_metric(diff, DIFF_NEW)->total;
+	struct cost old = diff_metric(diff, DIFF_OLD)->total,
+		    new = diff_metric(diff, DIFF_NEW)->total;
 	struct diff_row total = { .costs = { old, new }, .change = diff_change(diff, old, new) };
 	char text[CELL_SIZE];
 	size_t width = strlen(format_weight(layout, diff, MAX(old.weight, new.weight), text));
@@ -143,7 +148,8 @@ struct error *report_diff(struct layout *layout, const struct diff *diff,
 	if (!rows->count)
 		return NULL;
 	vec_for_each(row, rows)
-		columns_measure(&columns, row->key, fabs(row->change) * PROMINENT_SHARE >= (double)old.weight);
+		columns_measure(&columns, row->key,
+				fabs(row->change) * PROMINENT_SHARE >= (double)old.weight);
 	TRY(columns_print_titles(&columns, numbers, ARRAY_SIZE(numbers)));
 	vec_for_each(row, rows)
 		TRY(print_row(&columns, diff, numbers, row));

@@ -5,11 +5,11 @@
 void member_key(struct buf *out, const char *key)
 {
 	if (out->data[out->size - 1] != '{' && out->data[out->size - 1] != '[')
-		buf_str(out, ", ");
+		buf_char(out, ',');
 	if (key) {
 		buf_char(out, '"');
 		buf_str(out, key);
-		buf_str(out, "\": ");
+		buf_str(out, "\":");
 	}
 }
 
@@ -21,14 +21,11 @@ void member_open(struct buf *out, const char *key, char bracket)
 
 void member_text(struct buf *out, const char *key, const char *bytes)
 {
-	member_key(out, key);
-	text_json(out, bytes);
-	if (!key || text_is_utf8(bytes))
-		return;
-	buf_printf(out, ", \"%s_hex\": \"", key);
-	for (const char *at = bytes; *at; at++)
-		buf_printf(out, "%02x", (u8)*at);
-	buf_char(out, '"');
+	member_key(out, NULL);
+	if (key)
+		text_json_name(out, key, bytes);
+	else
+		text_json(out, bytes);
 }
 
 void member_number(struct buf *out, const char *key, u64 number)

@@ -1,13 +1,15 @@
 /* Prints the parts of a report, as text or as JSON. The caller flushes the layout's output. */
 #pragma once
 
+#include "format/clr_summary.h"
 #include "format/report/layout.h"
 #include "lib/profile/diff_table.h"
 
 /* A report of profiles is its beginning, any number of tables or trees, and its end. */
 void report_begin(struct layout *layout, const struct profile *profile);
 struct error *report_table(struct layout *layout, const struct table *table) MUST_USE;
-void report_end(struct layout *layout);
+/* `clr` may be NULL. */
+void report_end(struct layout *layout, struct clr_summary *clr);
 
 /* A call tree as a view of its own. */
 struct tree_view {

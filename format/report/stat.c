@@ -9,12 +9,46 @@
 
 /* The kernel's types of record, and from 64 on those that perf adds. */
 static const char *const record_names[RECORD_TYPES] = {
-	[1] = "MMAP", "LOST", "COMM", "EXIT", "THROTTLE", "UNTHROTTLE", "FORK", "READ", "SAMPLE",
-	"MMAP2", "AUX", "ITRACE_START", "LOST_SAMPLES", "SWITCH", "SWITCH_CPU_WIDE", "NAMESPACES",
-	"KSYMBOL", "BPF_EVENT", "CGROUP", "TEXT_POKE", "AUX_OUTPUT_HW_ID",
-	[64] = "ATTR", "EVENT_TYPE", "TRACING_DATA", "BUILD_ID", "FINISHED_ROUND", "ID_INDEX",
-	"AUXTRACE_INFO", "AUXTRACE", "AUXTRACE_ERROR", "THREAD_MAP", "CPU_MAP", "STAT_CONFIG", "STAT",
-	"STAT_ROUND", "EVENT_UPDATE", "TIME_CONV", "FEATURE", "COMPRESSED", "FINISHED_INIT",
+	[1] = "MMAP",
+	"LOST",
+	"COMM",
+	"EXIT",
+	"THROTTLE",
+	"UNTHROTTLE",
+	"FORK",
+	"READ",
+	"SAMPLE",
+	"MMAP2",
+	"AUX",
+	"ITRACE_START",
+	"LOST_SAMPLES",
+	"SWITCH",
+	"SWITCH_CPU_WIDE",
+	"NAMESPACES",
+	"KSYMBOL",
+	"BPF_EVENT",
+	"CGROUP",
+	"TEXT_POKE",
+	"AUX_OUTPUT_HW_ID",
+	[64] = "ATTR",
+	"EVENT_TYPE",
+	"TRACING_DATA",
+	"BUILD_ID",
+	"FINISHED_ROUND",
+	"ID_INDEX",
+	"AUXTRACE_INFO",
+	"AUXTRACE",
+	"AUXTRACE_ERROR",
+	"THREAD_MAP",
+	"CPU_MAP",
+	"STAT_CONFIG",
+	"STAT",
+	"STAT_ROUND",
+	"EVENT_UPDATE",
+	"TIME_CONV",
+	"FEATURE",
+	"COMPRESSED",
+	"FINISHED_INIT",
 };
 
 static void print_count(struct buf *out, const char *name, u64 count, u64 total)
@@ -110,7 +144,7 @@ struct error *report_stat(struct layout *layout, const struct recording *recordi
 			print_event_counts(out, event);
 		}
 	}
-	report_end(layout);
+	report_end(layout, NULL);
 	return NULL;
 }
 
@@ -128,9 +162,9 @@ static void print_event(struct layout *layout, const struct event *event)
 	const char *rate = event->frequency ? "frequency" : "period";
 
 	if (!layout->json) {
-		layout_comment(layout, "event : name = %s, %s = %llu%s%s%s", event->name, rate, event->rate,
-			       event->stacks ? ", with stacks" : "", *event->filter ? ", filter = " : "",
-			       event->filter);
+		layout_comment(layout, "event : name = %s, %s = %llu%s%s%s", event->name, rate,
+			       event->rate, event->stacks ? ", with stacks" : "",
+			       *event->filter ? ", filter = " : "", event->filter);
 		return;
 	}
 	member_open(out, NULL, '{');
@@ -151,7 +185,9 @@ static void print_times(struct layout *layout, const struct recording *recording
 		{ "first_sample_ns", "time of first sample", recording->first_sample_ns },
 		{ "last_sample_ns", "time of last sample", recording->last_sample_ns },
 		{ "duration_ns", "duration",
-		  recording->end_ns > recording->start_ns ? recording->end_ns - recording->start_ns : span_ns },
+		  recording->end_ns > recording->start_ns ?
+			  recording->end_ns - recording->start_ns :
+			  span_ns },
 	};
 	time_t start = (time_t)(recording->start_unix_ns / NS_PER_SEC);
 	char date[64] = "";
@@ -164,7 +200,8 @@ static void print_times(struct layout *layout, const struct recording *recording
 		if (layout->json)
 			member_number(&layout->out.buf, times[i].key, times[i].ns);
 		else if (times[i].ns)
-			layout_comment(layout, "%s : %llu.%06llu s", times[i].title, times[i].ns / NS_PER_SEC,
+			layout_comment(layout, "%s : %llu.%06llu s", times[i].title,
+				       times[i].ns / NS_PER_SEC,
 				       times[i].ns % NS_PER_SEC / NS_PER_US);
 	}
 }
@@ -186,7 +223,8 @@ void report_header(struct layout *layout, const struct recording *recording)
 	buf_str(out, layout->json ? "{" : "# ========\n");
 	for (int info = 0; info < INFOS; info++) {
 		if (names[info][0])
-			print_fact(layout, names[info][0], names[info][1], recording_info(recording, info));
+			print_fact(layout, names[info][0], names[info][1],
+				   recording_info(recording, info));
 	}
 	print_times(layout, recording);
 	if (layout->json)

@@ -16,10 +16,16 @@ void report_begin(struct layout *layout, const struct profile *profile)
 		member_open(out, "events", '[');
 }
 
-void report_end(struct layout *layout)
+void report_end(struct layout *layout, struct clr_summary *clr)
 {
+	struct buf *out = &layout->out.buf;
+
 	if (layout->json)
-		buf_str(&layout->out.buf, "]}\n");
+		buf_str(out, clr ? "],\"clr\":" : "]");
+	if (clr)
+		clr_summary_print(clr, out, layout->json);
+	if (layout->json)
+		buf_str(out, "}\n");
 }
 
 struct error *begin_metric(struct layout *layout, const struct metric *metric)
@@ -91,7 +97,8 @@ static size_t number_width(u64 largest, const char *title)
 struct error *report_table(struct layout *layout, const struct table *table)
 {
 	enum { TOTAL, SELF, SAMPLES, PERIOD, NUMBERS };
-	const bool shown[NUMBERS] = { true, table->options.children, layout->samples, layout->periods };
+	const bool shown[NUMBERS] = { true, table->options.children, layout->samples,
+				      layout->periods };
 	const struct number_column all[NUMBERS] = {
 		{ table->options.children ? "Children" : "Overhead", strlen("Overhead") },
 		{ "Self", strlen("100.00%") },
@@ -112,7 +119,8 @@ struct error *report_table(struct layout *layout, const struct table *table)
 			numbers[count++] = all[i];
 	}
 	vec_for_each(row, &table->rows)
-		columns_measure(&columns, row->key, row->total.weight >= table->whole / PROMINENT_SHARE);
+		columns_measure(&columns, row->key,
+				row->total.weight >= table->whole / PROMINENT_SHARE);
 	TRY(columns_print_titles(&columns, numbers, count));
 	vec_for_each(row, &table->rows) {
 		u64 values[NUMBERS] = { row->total.weight, row->self.weight, row->self.samples,

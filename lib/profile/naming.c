@@ -339,7 +339,7 @@ struct frame_sites naming_sites(struct naming *naming, const struct tables *tabl
 	return (struct frame_sites){ run + 1, *run };
 }
 
-const char *naming_advice(struct naming *naming, const struct tables *tables, u32 object)
+struct symbolizer *naming_symbolizer(const struct naming *naming)
 {
-	return symbolizer_advice(naming->symbolizer, tables, object);
+	return naming->symbolizer;
 }

@@ -21,4 +21,4 @@ struct frame_sites naming_sites(struct naming *naming, const struct tables *tabl
 struct frame_sites naming_plain_site(struct naming *naming, const struct tables *tables, u32 frame);
 u32 naming_function(struct naming *naming, const struct tables *tables, u32 frame);
 u32 naming_group_site(struct naming *naming, const char *name);
-const char *naming_advice(struct naming *naming, const struct tables *tables, u32 object);
+struct symbolizer *naming_symbolizer(const struct naming *naming);

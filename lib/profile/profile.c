@@ -17,6 +17,9 @@ DEFINE_MAP(raw_context_map, struct raw_context, u32, map_hash_struct, map_equal_
 /* The context that has a thread's comm, pid and tid, or this for a thread that is not wanted. */
 #define TASK_HIDDEN UINT32_MAX
 
+/* Samples whose tallies are on their way into the cache. */
+enum { LOOK_AHEAD = 24 };
+
 /* Most stacks occur in one context, which is counted in place. The others go to a hash table. */
 struct tally {
 	u32 context; /* raw */
@@ -68,40 +71,58 @@ static u32 task_of(struct profile *profile, const struct tables *tables,
 				    });
 }
 
-static void read_values(const struct profile *profile, const struct batch *batch, size_t sample,
-			u64 *values)
-{
-	for (u64 left = profile->options.columns; left; left &= left - 1) {
-		int column = __builtin_ctzll(left);
-		u64 value = batch->columns[column][sample];
+/* The columns of a batch that tell contexts apart. */
+struct value_columns {
+	size_t count;
+	const u64 *values[CONTEXT_VALUES];
+	u64 steps[CONTEXT_VALUES]; /* that each is rounded down to */
+};
 
-		if (column == COL_TIME && profile->options.time_step_ns)
-			value -= value % profile->options.time_step_ns;
-		*values++ = value;
+static struct value_columns value_columns(const struct profile *profile, const struct batch *batch)
+{
+	struct value_columns columns = { 0 };
+
+	for (u64 left = profile->options.columns; left; left &= left - 1, columns.count++) {
+		int column = __builtin_ctzll(left);
+
+		columns.values[columns.count] = batch->columns[column];
+		columns.steps[columns.count] =
+			column == COL_TIME ? profile->options.time_step_ns ?: 1 : 1;
 	}
+	return columns;
 }
 
-static u32 find_raw_context(struct profile *profile, const struct batch *batch, size_t sample,
-			    u32 event, u32 thread_id)
+static bool has_values(const struct value_columns *columns, size_t sample,
+		       const struct raw_context *raw)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		if (columns->values[i][sample] - raw->values[i] >= columns->steps[i])
+			return false;
+	}
+	return true;
+}
+
+static u32 find_raw_context(struct profile *profile, const struct batch *batch,
+			    const struct value_columns *columns, size_t sample)
 {
 	struct profile_state *state = profile->state;
+	u32 thread_id = batch->columns[COL_THREAD][sample];
 	struct thread_state *thread = &state->threads.items[thread_id];
 
 	if (!thread->context)
 		thread->task =
 			task_of(profile, batch->tables, &batch->tables->threads.items[thread_id]);
+	thread->event = batch->columns[COL_EVENT][sample];
 
-	struct raw_context raw = { .event = event, .task = thread->task };
+	struct raw_context raw = { .event = thread->event, .task = thread->task };
 
-	read_values(profile, batch, sample, raw.values);
-	if (thread->context && map_equal_structs(raw, state->raw_contexts.items[thread->context]))
-		return thread->context;
+	for (size_t i = 0; i < columns->count; i++)
+		raw.values[i] = columns->values[i][sample] / columns->steps[i] * columns->steps[i];
 
 	u32 *id = raw_context_map_slot(&state->raw_ids, raw);
 
 	if (!*id)
 		*id = vec_push(&state->raw_contexts, raw);
-	thread->event = event;
 	return thread->context = *id;
 }
 
@@ -122,7 +143,7 @@ static struct error *profile_batch(struct sink *sink, struct batch *batch)
 	struct profile_state *state = profile->state;
 	const u64 *events = batch->columns[COL_EVENT], *threads = batch->columns[COL_THREAD];
 	const u64 *stacks = batch->columns[COL_STACK], *periods = batch->columns[COL_PERIOD];
-	bool has_values = profile->options.columns;
+	const struct value_columns columns = value_columns(profile, batch);
 
 	vec_extend(&state->threads, batch->tables->threads.count);
 	vec_extend(&state->tallies, batch->tables->nodes.count);
@@ -136,8 +157,12 @@ static struct error *profile_batch(struct sink *sink, struct batch *batch)
 		struct tally *tally = &tallies[stacks[i]];
 		u32 context = thread->context;
 
-		if (unlikely(!context || thread->event != events[i] || has_values))
-			context = find_raw_context(profile, batch, i, events[i], threads[i]);
+		if (i + LOOK_AHEAD < count)
+			__builtin_prefetch(&tallies[stacks[i + LOOK_AHEAD]], 1);
+		if (unlikely(!context || thread->event != events[i]) ||
+		    (columns.count &&
+		     !has_values(&columns, i, &state->raw_contexts.items[context])))
+			context = find_raw_context(profile, batch, &columns, i);
 		if (unlikely(tally->context != context || tally->samples == UINT32_MAX))
 			hand_over(state, stacks[i], context);
 		tally->samples++;

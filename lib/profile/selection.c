@@ -141,7 +141,8 @@ static struct error *check_event_names(const struct sample_selection *selection,
 	return NULL;
 }
 
-bool selection_has_column(const struct sample_selection *selection, const struct recording *recording, enum column column)
+bool selection_has_column(const struct sample_selection *selection,
+			  const struct recording *recording, enum column column)
 {
 	vec_for_each(event, &recording->events) {
 		if (event->columns & BIT(column) && selection_wants_event(selection, event))
@@ -159,8 +160,12 @@ static struct error *selector_begin(struct sink *sink, struct recording *recordi
 	if (selection->times.ranges.count && !selection_has_column(selection, recording, COL_TIME))
 		return error_usage("--time: the samples have no times; perf record -T adds them");
 	if (selection->cpus.count && !selection_has_column(selection, recording, COL_CPU))
-		return error_usage("--cpu: the samples have no CPU; perf record --sample-cpu adds it");
-	return sink_begin(selector->next, recording);
+		return error_usage(
+			"--cpu: the samples have no CPU; perf record --sample-cpu adds it");
+	TRY(sink_begin(selector->next, recording));
+	/* Now that it knows the events, the next sink may need less. */
+	sink->columns = selector->next->columns | selector->columns;
+	return NULL;
 }
 
 static struct error *selector_end_segment(struct sink *sink, struct tables *tables)
@@ -184,14 +189,16 @@ void selector_init(struct selector *selector, const struct sample_selection *sel
 		      (selection->cpus.count ? BIT(COL_CPU) : 0) |
 		      (by_thread ? BIT(COL_THREAD) : 0) | (by_stack ? BIT(COL_STACK) : 0);
 
+	columns |= columns ? BIT(COL_EVENT) : 0;
 	*selector = (struct selector){
-		.sink = { .columns = next->columns | columns | (columns ? BIT(COL_EVENT) : 0),
+		.sink = { .columns = next->columns | columns,
 			  .begin = selector_begin,
 			  .batch = selector_batch,
 			  .end_segment = selector_end_segment },
 		.selection = selection,
 		.view = view,
 		.next = next,
+		.columns = columns,
 		.by_stack = by_stack,
 		.by_thread = by_thread,
 		.keep = columns ? xmalloc(BATCH_MAX_SAMPLES) : NULL,

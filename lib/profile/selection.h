@@ -20,7 +20,8 @@ bool event_name_matches(const struct event *event, const char *wanted);
 bool selection_wants_thread(const struct sample_selection *selection, const struct tables *tables,
 			    const struct thread *thread);
 /* Whether an event that is wanted has the column. */
-bool selection_has_column(const struct sample_selection *selection, const struct recording *recording, enum column column);
+bool selection_has_column(const struct sample_selection *selection,
+			  const struct recording *recording, enum column column);
 
 /* A sink that passes on the selected samples, and counts the others as filtered. */
 struct selector {
@@ -28,6 +29,7 @@ struct selector {
 	const struct sample_selection *selection;
 	struct view *view;
 	struct sink *next;
+	u64 columns; /* that it reads itself */
 	bool by_stack, by_thread; /* false where `next` sees to these itself */
 	bool passed; /* a sample has */
 	u8 *keep;

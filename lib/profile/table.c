@@ -67,14 +67,14 @@ static bool find_start(struct builder *builder, u32 index, bool totals, u32 *pla
 	u32 call = totals ? node->call : holder_of(builder, node->call);
 
 	*place = builder->places[group_of(builder, call)] - 1;
-	*start = (struct graph_start){ builder->sums.call_nodes[call], totals ? node->total : node->self };
+	*start = (struct graph_start){ builder->sums.call_nodes[call],
+				       totals ? node->total : node->self };
 
 	const struct table_row *row = &table->rows.items[builder->first_row + *place];
 
 	return reaches(table, row->total.weight, table->options.least_percent) &&
-	       (table->options.relative_branches ||
-		reaches(table, (totals ? row->total : row->self).weight,
-			table->options.least_branch_percent));
+	       reaches(table, (totals ? row->total : row->self).weight,
+		       table->options.least_branch_percent);
 }
 
 /* Sorts the starts of the rows that are heavy enough by row, in two passes. */
@@ -111,7 +111,8 @@ static u32 add_graph(struct builder *builder, const struct graph_start *starts, 
 		return graphs_add(&table->graphs, &builder->sums, starts, count, &options);
 	sums_clear(&builder->own);
 	for (size_t i = 0; i < count; i++)
-		sums_add(&builder->own, builder->sums.nodes.items[starts[i].node].call, starts[i].cost);
+		sums_add(&builder->own, builder->sums.nodes.items[starts[i].node].call,
+			 starts[i].cost);
 	sums_finish(&builder->own);
 	return graphs_add_tree(&table->graphs, &builder->own, &options);
 }
@@ -124,8 +125,8 @@ static void add_graphs(struct builder *builder, enum graph_direction direction, 
 		u32 end = builder->ends.items[place];
 
 		if (end > begin)
-			*(direction == GRAPH_CALLERS ? &row->callers : &row->callees) =
-				add_graph(builder, builder->starts.items + begin, end - begin, direction);
+			*(direction == GRAPH_CALLERS ? &row->callers : &row->callees) = add_graph(
+				builder, builder->starts.items + begin, end - begin, direction);
 		begin = end;
 	}
 }
@@ -155,7 +156,8 @@ static void add_context_group(struct builder *builder, const u32 *indexes, size_
 	builder->first_row = table->rows.count;
 	for (size_t i = 0; i < count; i++) {
 		const struct profile_row *from = &table->profile->rows.items[indexes[i]];
-		struct table_row *row = row_of(builder, group_of(builder, holder_of(builder, from->path)));
+		struct table_row *row =
+			row_of(builder, group_of(builder, holder_of(builder, from->path)));
 
 		cost_add(&row->self, from->cost);
 		if (!table->options.children)
@@ -189,7 +191,8 @@ static u32 *order_rows(const struct profile *profile, u32 metric, struct groupin
 		if (profile_row_metric(profile, row) != metric)
 			continue;
 		if (!groups[row->context])
-			groups[row->context] = grouping_context(grouping, profile, row->context) + 1;
+			groups[row->context] =
+				grouping_context(grouping, profile, row->context) + 1;
 		vec_extend(ends, groups[row->context]);
 		ends->items[groups[row->context] - 1]++;
 	}
@@ -202,7 +205,8 @@ static u32 *order_rows(const struct profile *profile, u32 metric, struct groupin
 
 	vec_for_each(row, &profile->rows) {
 		if (groups[row->context])
-			indexes[ends->items[groups[row->context] - 1]++] = row - profile->rows.items;
+			indexes[ends->items[groups[row->context] - 1]++] =
+				row - profile->rows.items;
 	}
 	return indexes;
 }
@@ -256,7 +260,8 @@ void table_init(struct table *table, const struct profile *profile, u32 metric,
 		begin = end;
 	}
 	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof(struct table_row), compare_rows, table);
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct table_row),
+			compare_rows, table);
 	sums_release(&builder.sums);
 	sums_release(&builder.own);
 	free(builder.places);

@@ -2,6 +2,7 @@
 
 #include "lib/base/parse.h"
 #include "lib/base/text.h"
+#include "lib/symbol/symbolizer.h"
 
 /* Smaller shares than this cannot change a conclusion. */
 #define WORTH_TELLING_PERCENT 0.1
@@ -67,7 +68,9 @@ void trust_add(struct trust *trust, struct view *view, struct tables *tables, u3
 
 	nameless->samples += samples;
 	if (!nameless->advice)
-		nameless->advice = view_advice(view, tables, frame->object);
+		nameless->advice =
+			strings_intern(&view->strings, symbolizer_advice(view_symbolizer(view),
+									 tables, frame->object));
 }
 
 void trust_end_segment(struct trust *trust)
@@ -131,7 +134,7 @@ static void describe_loss(const struct recording *recording, struct buf *out)
 
 		if (counts->lost)
 			say(out,
-			    "%llu samples of %s (%.1f%%) were lost; record with a larger -m, a lower "
+			    "%llu samples of %s (%.2f%%) were lost; record with a larger -m, a lower "
 			    "rate or a filter.",
 			    counts->lost, event->name, percent_of(counts->lost, taken));
 		if (counts->throttled_ns)

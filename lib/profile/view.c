@@ -330,9 +330,9 @@ u32 view_frame_function(struct view *view, struct tables *tables, u32 frame)
 	return naming_function(view->state->naming, tables, frame);
 }
 
-u32 view_advice(struct view *view, struct tables *tables, u32 object)
+struct symbolizer *view_symbolizer(const struct view *view)
 {
-	return strings_intern(&view->strings, naming_advice(view->state->naming, tables, object));
+	return naming_symbolizer(view->state->naming);
 }
 
 void view_redirect(struct view *view, u32_vec *targets)

@@ -122,8 +122,8 @@ static inline bool path_is_shown(u32 path)
 
 /* The function or variable that holds a frame, whatever the patterns say. */
 u32 view_frame_function(struct view *view, struct tables *tables, u32 frame);
-/* A text that says why an object's frames lack names, and the remedy. */
-u32 view_advice(struct view *view, struct tables *tables, u32 object);
+/* The view's own, whose segments end with the view's. */
+struct symbolizer *view_symbolizer(const struct view *view);
 /* Forgets the segment's ids. */
 void view_end_segment(struct view *view);
 /* From now on, the path of a stack is what this array, by call, gives for it. Takes the array. */
