@@ -253,7 +253,8 @@ TEST(agrees_with_libunwind_on_clang)
 					    "-o-",
 					    "-w",
 					    "-D_GNU_SOURCE",
-					    "-I" TESTS_DIR "/..",
+					    "-I",
+					    TESTS_DIR "/..",
 					    TESTS_DIR "/unit/lib/unwind_test.c",
 					    NULL };
 
