@@ -33,6 +33,8 @@ static struct clr *clr_of(struct producer *producer)
 
 static struct error *subscribe(struct clr *clr, const struct producer_event *events, size_t count)
 {
+	const struct target *target = clr->host->target;
+
 	for (const struct producer_event *event = events; event < events + count; event++) {
 		struct event *row = &clr->host->recording->events.items[event->index];
 		u32 id = event->spec->event.config;
@@ -41,15 +43,18 @@ static struct error *subscribe(struct clr *clr, const struct producer_event *eve
 			vec_extend(&clr->subscriptions, clr->subscriptions.count + 1);
 		vec_last(&clr->subscriptions).host = clr->host;
 		vec_last(&clr->subscriptions).by_id[id] = event;
-		row->columns |= COLUMNS_BASIC | (event->columns & (BIT(COL_UID) | BIT(COL_GID)));
+		/* On Linux the runtime does not say which CPU an event was on. */
+		row->columns &= ~BIT(COL_CPU);
+		row->columns |= COLUMNS_ALWAYS | BIT(COL_TIME) |
+				(event->columns & (BIT(COL_UID) | BIT(COL_GID)));
 		row->stacks = event->stacks != STACKS_NONE;
 		row->frequency = false;
 		row->rate = 1;
 	}
 	if (clr->subscriptions.count > CLR_MAX_SESSIONS)
 		return error_usage("clr: can be given at most %d times", CLR_MAX_SESSIONS);
-	if (count && clr->host->target->scope != TARGET_TASKS)
-		return error_usage("clr: events need a command, -p or -t");
+	if (count && (target->scope != TARGET_TASKS || target->cpus.count))
+		return error_usage("clr: events need a command, -p or -t, and no -a, -C or -G");
 	return NULL;
 }
 
@@ -223,11 +228,14 @@ static struct error *attach(struct producer *producer)
 static struct error *start(struct producer *producer)
 {
 	struct clr *clr = clr_of(producer);
+	bool stalled = false;
 
 	clr->started = true;
-	vec_for_each(runtime, &clr->runtimes)
+	vec_for_each(runtime, &clr->runtimes) {
+		stalled |= clr_runtime_is_busy(*runtime);
 		begin_sessions(clr, *runtime);
-	if (clr->subscriptions.count)
+	}
+	if (clr->subscriptions.count && !stalled)
 		step_until_idle(clr, WAIT_AT_START_NS, PATIENCE_NS);
 	return NULL;
 }

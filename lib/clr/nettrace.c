@@ -38,7 +38,7 @@ struct nettrace {
 };
 
 struct blob {
-	u32 metadata_id, sequence, cpu, stack_id, payload_size;
+	u32 metadata_id, sequence, stack_id, payload_size;
 	u64 thread, capture_thread, ticks;
 };
 
@@ -87,7 +87,7 @@ static void read_compressed_header(struct cursor *in, struct blob *blob)
 	if (has & HAS_CAPTURE) {
 		blob->sequence += cursor_varint(in);
 		blob->capture_thread = cursor_varint(in);
-		blob->cpu = cursor_varint(in);
+		cursor_varint(in); /* the CPU */
 	}
 	blob->sequence += blob->metadata_id != 0;
 	if (has & HAS_THREAD)
@@ -107,7 +107,7 @@ static void read_plain_header(struct cursor *in, struct blob *blob)
 	blob->sequence = cursor_u32(in);
 	blob->thread = cursor_u64(in);
 	blob->capture_thread = cursor_u64(in);
-	blob->cpu = cursor_u32(in);
+	cursor_u32(in); /* the CPU */
 	blob->stack_id = cursor_u32(in);
 	blob->ticks = cursor_u64(in);
 	cursor_bytes(in, 2UL * GUID_SIZE);
@@ -146,7 +146,6 @@ static bool take_event(struct nettrace *stream, const struct blob *blob, struct 
 
 	struct nettrace_event event = {
 		.id = *id,
-		.cpu = blob->cpu,
 		.thread = blob->thread,
 		.time_ns = ticks_to_ns(stream, blob->ticks),
 		.session_start_ns = stream->start_ns,

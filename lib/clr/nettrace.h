@@ -7,7 +7,6 @@
 /* An event of the runtime's own provider. It points into the stream until the visitor returns. */
 struct nettrace_event {
 	u32 id;
-	u32 cpu; /* UINT32_MAX if the runtime does not know */
 	u64 thread; /* its tid in the runtime's pid namespace */
 	u64 time_ns, session_start_ns; /* on the runtime's monotonic clock */
 	u32 pointer_size; /* 4 or 8 */

@@ -41,7 +41,8 @@ void clr_runtime_free(struct clr_runtime *runtime)
 static void enqueue(struct clr_runtime *runtime, enum ipc_command command,
 		    struct clr_session *session)
 {
-	runtime->progress_ns = now_ns();
+	if (!runtime->requests.count)
+		runtime->progress_ns = now_ns();
 	vec_push(&runtime->requests, (struct clr_request){ command, session });
 }
 

@@ -16,8 +16,6 @@ static bool vec_has(const int_vec *numbers, int wanted)
 /* The runtime reports all of its threads, whichever were asked for. */
 static bool is_selected(const struct target *target, const struct wire_sample *sample)
 {
-	if (target->cpus.count && !target_has_cpu(target, (int)sample->cpu))
-		return false;
 	return !target->tids.count || vec_has(&target->tids, sample->tid) ||
 	       vec_has(&target->pids, sample->pid);
 }
@@ -57,7 +55,6 @@ static void send_event(void *context, const struct nettrace_event *event)
 	struct wire_sample sample = {
 		.head = { .kind = WIRE_SAMPLE, .time_ns = trace_time(session, event) },
 		.event = wanted->index,
-		.cpu = event->cpu,
 		.pid = session->process->pid,
 		.tid = clr_process_outer_tid(session->process, event->thread),
 		.uid = session->process->uid,
@@ -66,7 +63,9 @@ static void send_event(void *context, const struct nettrace_event *event)
 		.mode = PERF_RECORD_MISC_USER,
 	};
 
-	if (!is_selected(subscription->host->target, &sample) ||
+	/* The runtime introduces itself whatever the keywords. */
+	if (event->id == CLR_RUNTIME_INFORMATION ||
+	    !is_selected(subscription->host->target, &sample) ||
 	    (subscription->end_ns && sample.head.time_ns > subscription->end_ns))
 		return;
 	record->size = 0;

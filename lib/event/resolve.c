@@ -49,13 +49,23 @@ struct error *error_unknown_name(const char *what, const struct nearest *nearest
 	return error_usage("no %s '%s'; %s", what, nearest->word, advice);
 }
 
-/* Adds an event under its proper name, followed by the terms and modifiers as they were typed. */
+/* Adds the event NAME/TERMS/MODIFIERS, with its terms in lower case and without blanks. */
+static struct event_spec *add_with_terms(struct event_list *list, enum event_kind kind,
+					 const char *name, const char *terms, const char *modifiers)
+{
+	AUTO_RELEASE(buf) struct buf tidy = { 0 };
+
+	for (; *terms; terms++)
+		if (!isspace((u8)*terms))
+			buf_char(&tidy, (char)tolower((u8)*terms));
+	return event_list_add(list, kind, "%s/%s/%s", name, buf_cstr(&tidy), modifiers);
+}
+
 static struct event_spec *add_named(struct event_lookup *lookup, enum event_kind kind,
 				    const char *name, const struct event_words *words)
 {
 	if (words->terms)
-		return event_list_add(lookup->list, kind, "%s/%s/%s", name, words->terms,
-				      words->modifiers);
+		return add_with_terms(lookup->list, kind, name, words->terms, words->modifiers);
 	return event_list_add(lookup->list, kind, "%s%s%s", name, *words->modifiers ? ":" : "",
 			      words->modifiers);
 }
@@ -72,8 +82,8 @@ static struct error *add_on_pmu(struct event_lookup *lookup, const struct pmu *p
 {
 	const char *more = words->terms ?: "";
 	AUTO_FREE char *terms = xasprintf("%s%s%s", event, *event && *more ? "," : "", more);
-	struct event_spec *spec = event_list_add(lookup->list, EVENT_PERF, "%s/%s/%s", pmu->name,
-						 terms, words->modifiers);
+	struct event_spec *spec =
+		add_with_terms(lookup->list, EVENT_PERF, pmu->name, terms, words->modifiers);
 
 	spec->attr.type = pmu->type;
 	spec->pmu = pmu->name;

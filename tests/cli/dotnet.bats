@@ -136,7 +136,7 @@ samples_of() {
 
 @test "what the runtime drops counts as lost" {
 	serve
-	attach -e clr:gchandle --filter 'cpu == 9999'
+	attach -e clr:gchandle --filter 'pid == 1'
 	kill -STOP "$RECORDER"
 	ask handles=1500000
 	kill -CONT "$RECORDER"

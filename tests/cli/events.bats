@@ -73,7 +73,7 @@ config=0x1a8"
 @test "attributes are those that perf makes" {
 	need_perf
 	intel cpu 4
-	for event in cpu/event=0x3c,umask=1,inv/k cpu/mem-loads,ldlat=9/pp L1-icache-prefetch-misses \
+	for event in cpu/event=0x3c,umask=1,inv/k cpu/mem-loads,ldlat=31/pp L1-icache-prefetch-misses \
 		dTLB-stores:u stalled-cycles-backend r1a8 minor-faults:I; do
 		theirs=$(SYSFS_PATH=$PWD/sys "$PERF" stat -vv -e "$event" true 2>&1 | awk '
 			/^perf_event_attr/ { n++ }

@@ -5,6 +5,7 @@
  *	probes N          N rounds of work
  *	probes N family   N in each of: itself, a thread, a child, a program that a child runs
  *	probes N storm    children that start threads, trade the CPU with them, and then do N rounds
+ *	probes N timed    prints the CPU time of a round
  *	probes N serve    N rounds and a report for each line of input; "family" as above
  */
 #define _SDT_HAS_SEMAPHORES 1
@@ -15,6 +16,7 @@
 #include <string.h>
 #include <sys/sdt.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SEMAPHORE __attribute__((section(".probes"))) volatile unsigned short
@@ -22,6 +24,7 @@
 SEMAPHORE demo_tick_semaphore, demo_costly_semaphore, demo_kinds_semaphore, demo_twice_semaphore;
 
 int limits[4] = { 10, 20, 30, 40 };
+double ratio = 2.5;
 static long rounds, ticks_built, costly_built;
 static char **arguments;
 
@@ -41,7 +44,7 @@ __attribute__((noinline)) long step(long round, long negated)
 /* Arguments that are constants, narrow, in a variable and in an array. */
 __attribute__((noinline)) void show_kinds(const int *table, long index, signed char small)
 {
-	STAP_PROBE6(demo, kinds, -7, small, (unsigned char)small, limits[2], table[index], 2.5);
+	STAP_PROBE6(demo, kinds, -7, small, (unsigned char)small, limits[2], table[index], ratio);
 	STAP_PROBE1(demo, twice, index);
 	STAP_PROBE1(demo, twice, 99);
 }
@@ -112,7 +115,13 @@ static void run(const char *mode)
 			in_child(work_after_threads);
 		return;
 	}
+
+	clock_t start = clock();
+
 	work(NULL);
+	if (strcmp(mode, "timed") == 0)
+		printf("ns %.1f\n",
+		       (double)(clock() - start) * 1e9 / CLOCKS_PER_SEC / (double)rounds);
 	if (strcmp(mode, "family") == 0) {
 		in_thread(work);
 		in_child(just_work);
