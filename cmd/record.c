@@ -25,6 +25,7 @@ struct recorder {
 	int epoll;
 	/* When each is next due. */
 	u64 start_ns, end_ns, poll_ns, flush_ns, switch_ns;
+	u64 asked_ns; /* when SIGUSR2 came, until it is acted on */
 };
 
 static void recorder_release(struct recorder *recorder)
@@ -128,6 +129,7 @@ static struct error *begin(struct recorder *recorder, char **argv)
 
 	u64 now = now_ns(), sampling_ns = options->delay_ns ? after(now, options->delay_ns) : now;
 
+	recorder->asked_ns = NEVER;
 	recorder->start_ns = after(now, options->delay_ns);
 	recorder->end_ns = after(sampling_ns, options->targets.duration_ns);
 	recorder->switch_ns = after(sampling_ns, options->switch_ns);
@@ -173,13 +175,20 @@ static struct error *do_what_is_due(struct recorder *recorder, bool asked_to_rot
 		capture_start(recorder->capture);
 		TRY(producers_run(&recorder->producers, PRODUCERS_START));
 	}
+	if (asked_to_rotate)
+		recorder->asked_ns = MIN(recorder->asked_ns, now);
+	/* The file is to hold everything from before the signal. */
+	if (capture_decoded_ns(recorder->capture) >= recorder->asked_ns) {
+		recorder->asked_ns = NEVER;
+		return rotate(recorder);
+	}
 	if (now >= recorder->switch_ns) {
 		recorder->switch_ns = after(now, options->switch_ns);
 		return rotate(recorder);
 	}
 	/* A file takes at least one sample, or a size below that of a header would never rest. */
-	if (asked_to_rotate || (options->switch_bytes && series_has_samples(recorder->series) &&
-				series_file_size(recorder->series) >= options->switch_bytes))
+	if (options->switch_bytes && series_has_samples(recorder->series) &&
+	    series_file_size(recorder->series) >= options->switch_bytes)
 		return rotate(recorder);
 	return now >= recorder->flush_ns ? flush(recorder) : NULL;
 }

@@ -327,11 +327,14 @@ struct error *capture_step(struct capture *capture)
 	recover_sideband(capture);
 	if (!capture->finished)
 		TRY(recover_detached(capture));
+	return decoder_advance(capture->decoder, capture_decoded_ns(capture));
+}
 
+u64 capture_decoded_ns(const struct capture *capture)
+{
 	u64 horizon_ns = pipeline_horizon_ns(capture->pipeline);
 
-	return decoder_advance(capture->decoder,
-			       horizon_ns - MIN(horizon_ns, capture->options.lag_ns));
+	return horizon_ns - MIN(horizon_ns, capture->options.lag_ns);
 }
 
 struct error *capture_flush(struct capture *capture)

@@ -40,6 +40,8 @@ void capture_start(struct capture *capture);
 int capture_fd(const struct capture *capture);
 /* Decodes some of what has been drained. Never waits for more. */
 struct error *capture_step(struct capture *capture) MUST_USE;
+/* Samples up to this time have been decoded. */
+u64 capture_decoded_ns(const struct capture *capture);
 /* Queues a copy of a record from user space. */
 void capture_push(struct capture *capture, const struct wire_head *record);
 /* Call it about once a second: gives the sink the batch so far, and follows CPU hotplug. */

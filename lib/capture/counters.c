@@ -207,6 +207,7 @@ static struct error *open_sampler(struct counters *counters, size_t index,
 	bool first = !sampler->opened;
 	int fd;
 
+	sampler->attr.inherit = options->target->scope == TARGET_TASKS && !options->target->no_inherit;
 	sampler->attr.disabled = leads;
 	sampler->attr.enable_on_exec = leads && at_exec && !options->delayed;
 	sampler->attr.read_format = counters->read_format;
