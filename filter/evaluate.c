@@ -32,6 +32,40 @@ static inline void decide(struct outcome *outcome, u32 row, bool verdict)
 	outcome->open_count += verdict == outcome->undecided;
 }
 
+/* In passes without branches, so that the cache misses on nodes and frames overlap. */
+static void load_ips(const struct batch *batch, const u32 *rows, size_t count, u64 *ips)
+{
+	const struct tables *tables = batch->tables;
+	const u64 *stacks = batch->columns[COL_STACK], *threads = batch->columns[COL_THREAD];
+	struct {
+		u64 key, bias;
+	} recent[16] = { 0 };
+	u32 objects[BLOCK];
+
+	for (size_t i = 0; i < count; i++)
+		ips[i] = tables->nodes.items[stacks[rows[i]]].frame;
+	for (size_t i = 0; i < count; i++) {
+		objects[i] = tables->frames.items[ips[i]].object;
+		ips[i] = tables->frames.items[ips[i]].offset;
+	}
+	for (size_t i = 0; i < count; i++) {
+		u32 space = tables->threads.items[threads[rows[i]]].space, object = objects[i];
+		u64 key = ~((u64)space << 32 | object);
+		__auto_type slot = &recent[object % ARRAY_SIZE(recent)];
+
+		if (likely(slot->key == key)) {
+			ips[i] += slot->bias;
+			continue;
+		}
+		u64 offset = ips[i];
+
+		ips[i] = tables_runtime_addr(tables, space,
+					     tables_ip_frame(tables, stacks[rows[i]]));
+		if (tables->objects.items[object].kind != OBJECT_MARKER)
+			*slot = (__typeof__(*slot)){ key, ips[i] - offset };
+	}
+}
+
 static void load_numbers(const struct batch *batch, const struct operand *operand, const u32 *rows,
 			 size_t count, u64 *numbers)
 {
@@ -54,10 +88,7 @@ static void load_numbers(const struct batch *batch, const struct operand *operan
 			numbers[i] = (u32)tables->threads.items[threads[rows[i]]].tid;
 		break;
 	case SOURCE_IP:
-		for (size_t i = 0; i < count; i++)
-			numbers[i] = tables_runtime_addr(
-				tables, tables->threads.items[threads[rows[i]]].space,
-				tables_ip_frame(tables, column[rows[i]]));
+		load_ips(batch, rows, count, numbers);
 		break;
 	default:
 		if (bits.high_width) {
