@@ -297,12 +297,15 @@ static void add_side(struct page *page, const struct diff *diff, int side)
 struct error *export_diff_page(const struct diff *diff, struct out *out)
 {
 	const struct diff_side *sides = diff->sides;
-	AUTO_FREE char *title = xasprintf("%s → %s", sides[DIFF_OLD].name, sides[DIFF_NEW].name);
+	AUTO_FREE char *title = xasprintf("%s → %s%s", sides[DIFF_OLD].name, sides[DIFF_NEW].name,
+					  diff->normalize ? ", scaled to the same total" : "");
 	AUTO_RELEASE(page) struct page page;
 
 	page_init(&page, diff->view);
 	add_header(&page, title, sides[DIFF_NEW].profile->recording);
-	buf_str(&page.json, "\"diff\":true,\"sliceNs\":1,\"slices\":0,\"threads\":[],");
+	buf_printf(&page.json,
+		   "\"diff\":true,\"scale\":%.17g,\"sliceNs\":1,\"slices\":0,\"threads\":[],",
+		   diff_scale(diff));
 	JSON_ARRAY(&page.json, "trust", side, DIFF_SIDES,
 		   add_trust(&page, sides[side].profile, side == DIFF_OLD ? "Old: " : "New: "),
 		   ",");

@@ -68,16 +68,18 @@ sum_lines() {
 
 # firefox_functions FILE: opens it in the Firefox Profiler, and prints "THREAD<tab>FUNCTION<tab>TOTAL".
 firefox_functions() {
-	local -x PROFILER_CLI_SESSION_DIR
+	local -x PROFILER_CLI_SESSION_DIR PROFILER_CLI_NO_SYMBOLICATE=1
 	local handle name failed=0
 	# The path of a socket has to be short.
 	PROFILER_CLI_SESSION_DIR=$(mktemp -d)
-	profiler-cli load "$1" >&2 3>&- || failed=1
+	# It waits only half a second for its daemon, which then starts all the same.
+	profiler-cli load --session trc "$1" >&2 3>&- || true
+	await profiler-cli thread list --session trc --json >threads.json || failed=1
 	while IFS=$'\t' read -r handle name; do
-		profiler-cli thread functions --thread "$handle" --limit 0 --include-idle --json |
+		profiler-cli thread functions --session trc --thread "$handle" --limit 0 --include-idle --json |
 			jq -r --arg thread "$name" '.functions[] | [$thread, .name, .totalSamples] | @tsv'
-	done < <(profiler-cli thread list --json | jq -r '.threads[] | [.threadHandle, .name] | @tsv')
-	profiler-cli stop >&2
+	done < <(jq -r '.threads[]? | [.threadHandle, .name] | @tsv' threads.json)
+	profiler-cli stop trc >&2
 	rm -r "$PROFILER_CLI_SESSION_DIR"
 	return "$failed"
 }

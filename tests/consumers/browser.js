@@ -16,13 +16,14 @@ exports.withBrowser = async work => {
 			page.requests = [];
 			page.on("request", request => page.requests.push(request.url()));
 			page.on("pageerror", error => errors.push(error));
-			page.setDefaultTimeout(60000);
+			page.setDefaultTimeout(30000);
 			await page.goto(require("url").pathToFileURL(path).href);
 			return page;
 		});
-	} finally {
-		await browser.close();
+	} catch (error) {
+		errors.push(error);
 	}
+	await browser.close();
 	if (errors.length)
 		throw errors[0];
 };

@@ -28,7 +28,7 @@ class App {
 		this.described = 0;
 		/** What the search found. @type {{names: Uint8Array, nodes: Uint8Array} | null} */
 		this.matches = null;
-		this.meanWeights = data.metrics.map(({ cells }) =>
+		this.meanWeights = (data.diff ? data.metrics : []).map(({ cells }) =>
 			cells.weight.reduce((a, b) => a + b, 0) / cells.samples.reduce((a, b) => a + b, 0) || 0);
 		this.search = typed("search", HTMLInputElement);
 		this.flame = new Flame(this, new Tree(this.costs, false, 0));
@@ -53,9 +53,11 @@ class App {
 	/** In a diff. @param {number} weight @param {number} second @returns {Comparison} */
 	compare(weight, second) {
 		const [before, after] = this.filter.metric ? [second, weight] : [weight, second];
-		/* A count of samples varies by about its square root. */
-		const deviation = Math.sqrt(before * this.meanWeights[0] + after * this.meanWeights[1]);
-		return { before, after, change: after - before, noise: Math.abs(after - before) <= 2 * deviation };
+		/* The rule of diff_is_noise(), with each profile's mean period. */
+		const [oldPeriod, newPeriod] = this.meanWeights;
+		const variance = before * (oldPeriod - 1) + after * (newPeriod - (this.data.scale ?? 1));
+		const noise = Math.abs(after - before) <= 3 * Math.sqrt(Math.max(0, variance)) + 0.5;
+		return { before, after, change: after - before, noise };
 	}
 
 	/** @param {Comparison} comparison */
@@ -133,7 +135,8 @@ class App {
 		byId("empty").hidden = costs.weight > 0;
 		byId("matched").textContent =
 			matches ? `${formatShare(costs.weightOf(matches.nodes), costs.weight)} match` : "";
-		this.timeline.update();
+		if (this.data.threads.length)
+			this.timeline.update();
 		showStates(this);
 		showChips(this);
 		if (tab === "names")
@@ -156,10 +159,7 @@ function parseSearch(typedText) {
 	}
 }
 
-decodeData(byId("data").textContent ?? "").then(data => {
-	new App(data);
-	document.body.dataset.ready = "true";
-}).catch(error => {
+decodeData(byId("data").textContent ?? "").then(data => new App(data)).catch(error => {
 	byId("title").textContent = `This profile cannot be shown: ${error}`;
 	throw error;
-});
+}).finally(() => document.body.dataset.ready = "true");

@@ -2,8 +2,11 @@
 
 /** @param {PageData} data */
 function showHeader({ title, facts, trust }) {
-	document.title = `${title} – trc`;
-	byId("title").textContent = byId("title").title = title;
+	/* The recorder's own options matter less than the command that it ran. */
+	const command = title.replace(/^.*? -- /s, "");
+	document.title = `${command} – trc`;
+	byId("title").textContent = command;
+	byId("title").title = title;
 	byId("facts").textContent = byId("facts").title = facts.filter(Boolean).join(" · ");
 	byId("trust").replaceChildren(
 		...trust.map(({ text, warning }) => element("li", warning ? "warning" : "", text)));

@@ -29,6 +29,7 @@
  * @property {number} sliceNs
  * @property {number} slices 0 when samples have no times
  * @property {boolean} diff
+ * @property {number} [scale] in a diff, what the new weights are multiplied by
  */
 
 /* In the order of enum frame_class in labels.h. */
@@ -54,5 +55,7 @@ async function decodeData(base64) {
 		for (let cell = 1; cell < end.length; cell++)
 			end[cell] += end[cell - 1];
 	}
+	if (data.diff)
+		data.metrics[1].cells.weight = data.metrics[1].cells.weight.map(each => each * (data.scale ?? 1));
 	return data;
 }

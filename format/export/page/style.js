@@ -58,16 +58,26 @@ function fitName(context, name, width) {
 	if (fits(name))
 		return name;
 
-	let text = withoutTemplates(name);
-	for (let scope; !fits(text) && (scope = /^(\w+(<…>)?|\(anonymous namespace\))::/.exec(text));)
+	/** The start of `text` that leaves room for `tail`. @param {string} text @param {string} tail */
+	const cut = (text, tail) => {
+		let length = Math.floor(text.length * width / context.measureText(text + tail).width);
+		while (length > 0 && !fits(text.slice(0, length) + tail))
+			length--;
+		return text.slice(0, length);
+	};
+	let text = withoutTemplates(name), owner = "";
+	for (let scope; !fits(text) && (scope = /^(\w+(<…>)?|\(anonymous namespace\))::/.exec(text));) {
+		owner = scope[1];
 		text = text.slice(scope[0].length);
-	if (fits(text))
-		return text;
+	}
+	if (!fits(text)) {
+		const start = cut(text, "…");
+		return start.length > 1 ? `${start}…` : "";
+	}
 
-	let length = Math.floor(text.length * width / context.measureText(text).width);
-	while (length > 1 && !fits(`${text.slice(0, length)}…`))
-		length--;
-	return length > 1 ? `${text.slice(0, length)}…` : "";
+	/* A method's name alone, such as "run", says little. */
+	const start = owner && !text.includes("::") ? cut(owner, `…::${text}`) : "";
+	return start.length > 3 ? `${start}…::${text}` : text;
 }
 
 /** From 0 to 1, the same for the same text. @param {string} text */

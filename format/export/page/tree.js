@@ -2,13 +2,11 @@
 
 /* Nodes of the graph that have one name and are reached through the same names. */
 class Branch {
-	/** @param {Branch | null} parent @param {number} name */
-	constructor(parent, name) {
+	/** @param {Branch | null} parent @param {number} name @param {number} depth */
+	constructor(parent, name, depth) {
 		this.parent = parent;
 		this.name = name;
-		this.depth = 0;
-		if (parent)
-			this.depth = parent.depth + 1;
+		this.depth = depth;
 		this.weight = 0;
 		this.second = 0;
 		/** @type {number[]} */
@@ -40,7 +38,7 @@ class Tree {
 		this.graph = graph;
 		this.inverted = inverted;
 		this.focus = focus;
-		this.root = new Branch(null, focus);
+		this.root = new Branch(null, focus, 0);
 		if (focus) {
 			this.amounts = graph.accumulate(costs.self, focus);
 			graph.name.forEach((name, node) => name === focus && this.add(this.root, node, node));
@@ -74,7 +72,7 @@ class Tree {
 		const visit = (node, origin) => {
 			let child = byName.get(name[node]);
 			if (!child)
-				byName.set(name[node], child = new Branch(branch, name[node]));
+				byName.set(name[node], child = new Branch(branch, name[node], branch.depth + 1));
 			this.add(child, node, origin);
 		};
 		branch.nodes.forEach((node, i) => {
