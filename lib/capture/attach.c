@@ -49,9 +49,11 @@ static void want_thread(struct progress *progress, int tid, bool sampled, bool l
 static void follow_fork(struct progress *progress, const struct task_event *fork)
 {
 	struct known_thread *found = thread_map_find(&progress->threads, fork->parent_tid);
-	struct known_thread parent = found ? *found : (struct known_thread){ .covered_ns = UINT64_MAX };
+	struct known_thread parent =
+		found ? *found : (struct known_thread){ .covered_ns = UINT64_MAX };
 	const u32 *whole = u32_map_find(&progress->processes, fork->pid);
-	bool sampled = (parent.sampled || (whole && *whole)) && !progress->attach->target->no_inherit;
+	bool sampled =
+		(parent.sampled || (whole && *whole)) && !progress->attach->target->no_inherit;
 	bool after = fork->time_ns >= parent.covered_ns;
 
 	if (found && after)
@@ -96,21 +98,31 @@ static struct error *find_pending(struct progress *progress, bool first)
 	return NULL;
 }
 
+/* A fork never sleeps in a way that a signal would interrupt. */
+static bool may_be_forking(int tid)
+{
+	struct proc_stat stat;
+
+	return !proc_read_stat(tid, &stat) || stat.state != 'S';
+}
+
 static struct error *open_pending(struct progress *progress, bool first)
 {
-	vec_for_each(tid, &progress->pending) {
-		struct known_thread *thread = thread_map_find(&progress->threads, *tid);
-		AUTO(error) struct error *error =
-			counters_open_thread(progress->attach->counters, *tid, thread->sampled, false);
+	/* The newest first: they are the least likely to be gone. */
+	while (progress->pending.count) {
+		int tid = progress->pending.items[--progress->pending.count];
+		struct known_thread *thread = thread_map_find(&progress->threads, tid);
+		AUTO(error)
+		struct error *error = counters_open_thread(progress->attach->counters, tid,
+							   thread->sampled, false);
 
 		/* Inherited breakpoints may have taken the registers, and a child may be setuid. */
 		if (error && (first || (error->errnum != ENOSPC && error->errnum != EACCES)))
 			return MOVE(error);
 		/* Doubting the children of the doubted would go on for ever. */
 		thread->covered_ns = thread->likely_covered ? 0 : now_ns();
-		thread->doubtful = !thread->likely_covered;
+		thread->doubtful = !thread->likely_covered && may_be_forking(tid);
 	}
-	progress->pending.count = 0;
 	return NULL;
 }
 
@@ -143,6 +155,7 @@ struct error *attach_tasks(const struct attach *attach)
 	while (rounds < MAX_ROUNDS) {
 		TRY(find_pending(&progress, rounds == 0));
 		if (progress.pending.count) {
+			log_debug("attaching to %zu threads", progress.pending.count);
 			TRY(open_pending(&progress, rounds == 0));
 			/* Early, in case the process is about to end. */
 			if (rounds++ == 0)
@@ -157,6 +170,5 @@ struct error *attach_tasks(const struct attach *attach)
 	}
 	if (rounds > 1)
 		scan_processes(&progress);
-	log_debug("attached to %u threads in %d rounds", progress.threads.count, rounds);
 	return NULL;
 }

@@ -1,6 +1,8 @@
 #include "lib/capture/capture.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
@@ -15,6 +17,8 @@ enum {
 	MIN_SHRUNK_BYTES = 16 * KIB,
 	ALL_RINGS_BYTES = 512 * MIB,
 	RESCAN_REST = 10, /* times what the last one took */
+	WORKER_NICENESS = -10,
+	SPARE_DESCRIPTORS = 1000, /* for the files that the target maps */
 	EXEC_SETTLE_US = 5000,
 };
 
@@ -127,6 +131,20 @@ static void fit_samplers(struct capture *capture, size_t ring_bytes)
 	}
 }
 
+/* Once there are threads, each doubling of the table waits many milliseconds for RCU. */
+static void grow_descriptor_table(const struct capture *capture)
+{
+	AUTO_VEC int_vec tids = { 0 };
+
+	target_list_threads(capture->options.target, &tids);
+
+	size_t wanted =
+		(tids.count + 3) * capture->cpu_count * (capture->options.sampler_count + 1);
+	int highest = (int)MIN(wanted + SPARE_DESCRIPTORS, (size_t)getdtablesize() - 1);
+
+	close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
+}
+
 static void observe(void *observer, enum run_kind kind, const struct records *records)
 {
 	struct capture *capture = observer;
@@ -147,8 +165,12 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->watch.tasks = target->scope == TARGET_TASKS;
 	vec_for_each(event, &options->recording->events)
 		capture->columns |= event->columns;
+	/* Where it is allowed. Among a thousand busy threads, trc would get too little time. */
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, WORKER_NICENESS);
 	TRY(make_rings(capture, &ring_bytes));
 	fit_samplers(capture, ring_bytes);
+	grow_descriptor_table(capture);
 	capture->decoder =
 		decoder_new(options->recording, &capture->relay.sink,
 			    &(struct decoder_options){ .live = true,

@@ -68,17 +68,18 @@ bool proc_process_runs(int pid)
 	return status_runs(status) || strtol(status_value(status, "\nThreads:"), NULL, 10) > 1;
 }
 
-bool proc_read_stat(int pid, struct proc_stat *stat)
+bool proc_read_stat(int tid, struct proc_stat *stat)
 {
 	/* Numbered as in proc(5). */
 	enum { STATE = 3, PARENT = 4, FLAGS = 9, START_TIME = 22, PF_EXITING = 4 };
-	AUTO_FREE char *text = file_read_text("/proc/%d/stat", pid);
+	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", tid, tid);
 	char *at = text ? strrchr(text, ')') : NULL;
 	u64 fields[START_TIME + 1];
 	struct timespec boot;
 
 	if (!at)
 		return false;
+	stat->state = at[2];
 	at += strlen(") R");
 	for (int field = STATE + 1; field <= START_TIME; field++)
 		fields[field] = strtoull(at, &at, 10);
@@ -88,9 +89,9 @@ bool proc_read_stat(int pid, struct proc_stat *stat)
 		     fields[START_TIME] * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
 	u64 now = now_ns();
 
-	*stat = (struct proc_stat){ .parent = (int)fields[PARENT],
-				    .exiting = fields[FLAGS] & PF_EXITING,
-				    .start_ns = now - MIN(now, age_ns) };
+	stat->parent = (int)fields[PARENT];
+	stat->exiting = fields[FLAGS] & PF_EXITING;
+	stat->start_ns = now - MIN(now, age_ns);
 	return true;
 }
 

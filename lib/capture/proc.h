@@ -15,12 +15,13 @@ bool proc_thread_runs(int tid);
 bool proc_process_runs(int pid);
 
 struct proc_stat {
+	char state; /* R, S, D and so on */
 	int parent;
 	bool exiting;
 	u64 start_ns; /* on the clock of now_ns(), rounded down to a tick */
 };
 
-bool proc_read_stat(int pid, struct proc_stat *stat);
+bool proc_read_stat(int tid, struct proc_stat *stat);
 
 typedef void mapping_visitor(void *context, const struct mapped_file *mapped);
 /* Visits each of a process's mappings, with a time of 0. Memory in no file is "//anon". */
