@@ -101,6 +101,10 @@ static struct error *print_table(struct report *report, const struct profile *pr
 	};
 	AUTO_RELEASE(table) struct table table;
 
+	if (stacks && !graphs && report->mode == MODE_TABLE && report->display.layout.width &&
+	    !report->display.layout.sections)
+		layout_comment(&report->display.layout,
+			       "For call graphs, add -g, --tree or --callers FUNCTION.");
 	table_init(&table, profile, metric, grouping, &options);
 	return report_table(&report->display.layout, &table);
 }

@@ -23,10 +23,13 @@ static struct decoration decorate(const struct grouping *grouping, struct row_ke
 
 	if (!(flags & KEY_MODULE))
 		decoration.before =
-			function->kind == OBJECT_KERNEL || function->kind == OBJECT_MODULE ? "[k] " : "[.] ";
+			function->kind == OBJECT_KERNEL || function->kind == OBJECT_MODULE ?
+				"[k] " :
+				"[.] ";
 	if (grouping->sites.list.items[row.site_group].inlined)
 		decoration.after = " (inlined)";
-	if (function->unknown && function->kind != OBJECT_UNKNOWN && !(grouping->keys->flags & KEY_MODULE))
+	if (function->unknown && function->kind != OBJECT_UNKNOWN &&
+	    !(grouping->keys->flags & KEY_MODULE))
 		decoration.module = view_text(grouping->view, function->module);
 	return decoration;
 }
@@ -41,12 +44,14 @@ void columns_measure(struct key_columns *columns, struct row_key row, bool promi
 	for (size_t key = 0; key < columns->grouping->keys->count; key++) {
 		const char *text = grouping_text(columns->grouping, row, key);
 
-		columns->constants[key] = !columns->rows || columns->constants[key] == text ? text : NULL;
+		columns->constants[key] =
+			!columns->rows || columns->constants[key] == text ? text : NULL;
 		if (columns->layout->width ? !prominent && columns->rows : is_last(columns, key))
 			continue;
 
 		struct decoration decoration = decorate(columns->grouping, row, key);
-		size_t width = strlen(decoration.before) + name_width(text) + strlen(decoration.after);
+		size_t width =
+			strlen(decoration.before) + name_width(text) + strlen(decoration.after);
 
 		if (decoration.module)
 			width += strlen(" in ") + name_width(decoration.module);
@@ -76,7 +81,8 @@ static void leave_out_constants(struct key_columns *columns, size_t room)
 		if (!columns->constants[key])
 			continue;
 		columns->widths[key] = 0;
-		layout_comment(columns->layout, "%s: %s", keys->items[key]->title, columns->constants[key]);
+		layout_comment(columns->layout, "%s: %s", keys->items[key]->title,
+			       columns->constants[key]);
 	}
 }
 
@@ -90,7 +96,8 @@ static void narrow(struct key_columns *columns, size_t room)
 
 		for (size_t key = 0; key < keys->count; key++) {
 			size_t width = columns->widths[key];
-			size_t counted = keys->items[key]->flags & KEY_FUNCTION ? width * 2 / 7 : width;
+			size_t counted =
+				keys->items[key]->flags & KEY_FUNCTION ? width * 2 / 7 : width;
 
 			if (counted > most) {
 				most = counted;
@@ -126,7 +133,8 @@ static struct error *print_title_line(const struct key_columns *columns,
 	for (size_t i = 0; i < number_count; i++) {
 		if (i)
 			layout_gap(layout);
-		layout_right(layout, dots ? dotted + MOST_PADDING - numbers[i].width : numbers[i].title,
+		layout_right(layout,
+			     dots ? dotted + MOST_PADDING - numbers[i].width : numbers[i].title,
 			     numbers[i].width);
 	}
 	for (size_t key = 0; key < keys->count; key++) {
@@ -141,7 +149,7 @@ static struct error *print_title_line(const struct key_columns *columns,
 
 		if (strlen(title) > width)
 			title = keys->items[key]->name;
-		layout_name(layout, dots ? dotted + MOST_PADDING - width : title, width);
+		layout_name(layout, dots ? dotted + MOST_PADDING - width : title, width, NAME_FILE);
 		pad_to(columns, key, start);
 	}
 	layout_colour(layout, COLOUR_NONE);
@@ -176,16 +184,19 @@ static void print_cell(const struct key_columns *columns, struct row_key row, si
 	struct layout *layout = columns->layout;
 	struct decoration decoration = decorate(columns->grouping, row, key);
 	const char *text = grouping_text(columns->grouping, row, key);
-	AUTO_FREE char *placed = decoration.module ? xasprintf("%s in %s", text, decoration.module) : NULL;
+	AUTO_FREE char *placed =
+		decoration.module ? xasprintf("%s in %s", text, decoration.module) : NULL;
 	size_t start = layout->column, room = 0;
+	bool is_file = columns->grouping->keys->items[key]->flags & KEY_FILE;
 	size_t around = strlen(decoration.before) + strlen(decoration.after);
 
 	if (is_last(columns, key))
 		room = layout_room(layout, around);
 	else if (layout->width)
-		room = around ? MAX(columns->widths[key], LEAST_WIDTH + around) - around : columns->widths[key];
+		room = around ? MAX(columns->widths[key], LEAST_WIDTH + around) - around :
+				columns->widths[key];
 	layout_text(layout, decoration.before);
-	layout_name(layout, placed ? placed : text, room);
+	layout_name(layout, placed ? placed : text, room, is_file ? NAME_FILE : NAME_ANY);
 	layout_text(layout, decoration.after);
 	pad_to(columns, key, start);
 }
@@ -216,7 +227,8 @@ void columns_print_json(struct buf *out, const struct grouping *grouping, struct
 	if (!(keys->flags & KEY_FUNCTION))
 		return;
 	if (!(keys->flags & KEY_MODULE))
-		member_text(out, "dso", view_text(grouping->view, grouping_function(grouping, row)->module));
+		member_text(out, "dso",
+			    view_text(grouping->view, grouping_function(grouping, row)->module));
 	if (grouping->sites.list.items[row.site_group].inlined)
 		member_bool(out, "inlined", true);
 }

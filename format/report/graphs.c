@@ -3,6 +3,7 @@
 #include "format/report/members.h"
 
 enum { PERCENT_WIDTH = 8, SAMPLES_WIDTH = 10, PERIOD_WIDTH = 14, BRANCH_VALUE_WIDTH = 7 };
+enum { WIDTH_FOR_MODULES = 120 };
 
 /*
  * Lines are indented only where a tree forks, so that a deep stack stays narrow. An only branch
@@ -25,9 +26,11 @@ static void drawing_release(struct drawing *drawing)
 	vec_release(&drawing->rail_counts);
 }
 
-static struct drawing drawing_of(struct layout *layout, const struct tree_view *tree, bool forks_at_top)
+static struct drawing drawing_of(struct layout *layout, const struct tree_view *tree,
+				 bool forks_at_top)
 {
-	return (struct drawing){ layout, tree, forks_at_top, .walk = { .graphs = tree->graphs, .root = tree->root } };
+	return (struct drawing){ layout, tree, forks_at_top,
+				 .walk = { .graphs = tree->graphs, .root = tree->root } };
 }
 
 static bool drawing_next(struct drawing *drawing)
@@ -79,18 +82,12 @@ static void print_function(struct layout *layout, const struct view *view,
 	const struct function *function = &view->functions.items[node->function];
 	const char *after = node->inlined ? " (inlined)" : "";
 	size_t room = whole_name ? 0 : layout_room(layout, strlen(after));
+	AUTO_RELEASE(buf) struct buf full = { 0 };
 
-	if (with_module || (function->unknown && function->kind != OBJECT_UNKNOWN)) {
-		AUTO_RELEASE(buf) struct buf name = { 0 };
-
-		view_add_full_name(view, node->function, &name);
-		/* Where both do not fit, the function matters more than its module. */
-		bool fits = !room || name.size <= room || function->unknown;
-
-		layout_name(layout, fits ? buf_cstr(&name) : view_text(view, function->name), room);
-	} else {
-		layout_name(layout, view_text(view, function->name), room);
-	}
+	if (function->kind != OBJECT_UNKNOWN && (with_module || function->unknown))
+		view_add_full_name(view, node->function, &full);
+	layout_name(layout, full.size ? buf_cstr(&full) : view_text(view, function->name), room,
+		    NAME_ANY);
 	layout_text(layout, after);
 }
 
@@ -99,7 +96,8 @@ static void print_value(struct layout *layout, struct cost cost, u64 whole, size
 	if (layout->graph_value == VALUE_PERCENT)
 		layout_percent(layout, cost.weight, whole, width);
 	else
-		layout_number(layout, layout->graph_value == VALUE_COUNT ? cost.samples : cost.weight,
+		layout_number(layout,
+			      layout->graph_value == VALUE_COUNT ? cost.samples : cost.weight,
 			      width);
 }
 
@@ -111,7 +109,8 @@ static struct error *print_branches(struct layout *layout, const struct tree_vie
 	while (drawing_next(&drawing)) {
 		const struct branch *node = graph_walk_node(&drawing.walk, 0);
 		const struct branch *parent = graph_walk_node(&drawing.walk, 1);
-		u64 whole = layout->graph_style == STYLE_FRACTAL ? parent->total.weight : tree->whole;
+		u64 whole =
+			layout->graph_style == STYLE_FRACTAL ? parent->total.weight : tree->whole;
 
 		layout_text(layout, layout->width ? "    " : "            ");
 		draw_rails(&drawing, 2);
@@ -130,7 +129,8 @@ static struct error *print_branches(struct layout *layout, const struct tree_vie
 static struct error *print_chains(struct layout *layout, const struct tree_view *tree, u64 least)
 {
 	static const char indent[] = "                ";
-	AUTO_RELEASE(graph_walk) struct graph_walk walk = { .graphs = tree->graphs, .root = tree->root };
+	AUTO_RELEASE(graph_walk)
+	struct graph_walk walk = { .graphs = tree->graphs, .root = tree->root };
 	bool folded = layout->graph_style == STYLE_FOLDED;
 
 	while (graph_walk_next(&walk)) {
@@ -147,8 +147,11 @@ static struct error *print_chains(struct layout *layout, const struct tree_view 
 		for (size_t up = walk.path.count; up--;) {
 			if (!folded)
 				TRY(layout_end_line(layout));
-			layout_text(layout, !folded ? indent : up == walk.path.count - 1 ? " " : ";");
-			print_function(layout, tree->view, graph_walk_node(&walk, up), false, folded);
+			layout_text(layout, !folded		      ? indent :
+					    up == walk.path.count - 1 ? " " :
+									";");
+			print_function(layout, tree->view, graph_walk_node(&walk, up), false,
+				       folded);
 		}
 		TRY(layout_end_line(layout));
 	}
@@ -159,7 +162,8 @@ static struct error *print_chains(struct layout *layout, const struct tree_view 
 static struct error *print_json_nodes(struct layout *layout, const struct tree_view *tree,
 				      const char *key)
 {
-	AUTO_RELEASE(graph_walk) struct graph_walk walk = { .graphs = tree->graphs, .root = tree->root };
+	AUTO_RELEASE(graph_walk)
+	struct graph_walk walk = { .graphs = tree->graphs, .root = tree->root };
 	struct buf *out = &layout->out.buf;
 
 	member_open(out, key, '[');
@@ -185,16 +189,20 @@ static struct error *print_json_nodes(struct layout *layout, const struct tree_v
 struct error *print_row_graph(struct layout *layout, const struct table *table, u32 root,
 			      enum graph_direction direction)
 {
-	struct tree_view tree = { table->profile->view, table->metric, &table->graphs, root,
-				  direction,		table->whole,  NULL };
+	struct tree_view tree = {
+		table->profile->view, table->metric, &table->graphs, root, direction,
+		table->whole,	      NULL
+	};
 
 	if (!root)
 		return NULL;
 	if (layout->json)
-		return print_json_nodes(layout, &tree, direction == GRAPH_CALLEES ? "callees" : "callers");
+		return print_json_nodes(layout, &tree,
+					direction == GRAPH_CALLEES ? "callees" : "callers");
 	if (layout->graph_style >= STYLE_FLAT)
-		return print_chains(layout, &tree,
-				    (u64)(table->options.least_branch_percent / 100 * (double)table->whole));
+		return print_chains(
+			layout, &tree,
+			(u64)(table->options.least_branch_percent / 100 * (double)table->whole));
 
 	const struct branch *top = &table->graphs.nodes.items[root];
 
@@ -216,7 +224,8 @@ static void print_tree_numbers(const struct drawing *drawing, bool titles)
 		size_t width;
 	} cells[] = {
 		{ "Children", true, true, node->total.weight, PERCENT_WIDTH },
-		{ "Self", drawing->tree->direction == GRAPH_CALLEES, true, node->self.weight, PERCENT_WIDTH - 1 },
+		{ "Self", drawing->tree->direction == GRAPH_CALLEES, true, node->self.weight,
+		  PERCENT_WIDTH - 1 },
 		{ "Samples", layout->samples, false, node->total.samples, SAMPLES_WIDTH },
 		{ "Period", layout->periods, false, node->total.weight, PERIOD_WIDTH },
 		{ "Depth", layout->separator, false, drawing->walk.path.count - 1, 0 },
@@ -230,7 +239,8 @@ static void print_tree_numbers(const struct drawing *drawing, bool titles)
 		if (titles)
 			layout_right(layout, cells[i].title, cells[i].width);
 		else if (cells[i].percent)
-			layout_percent(layout, cells[i].value, drawing->tree->whole, cells[i].width);
+			layout_percent(layout, cells[i].value, drawing->tree->whole,
+				       cells[i].width);
 		else
 			layout_number(layout, cells[i].value, cells[i].width);
 	}
@@ -240,6 +250,7 @@ static void print_tree_numbers(const struct drawing *drawing, bool titles)
 struct error *report_tree(struct layout *layout, const struct tree_view *tree)
 {
 	AUTO_RELEASE(drawing) struct drawing drawing = drawing_of(layout, tree, false);
+	bool with_modules = !layout->width || layout->width >= WIDTH_FOR_MODULES;
 
 	TRY(begin_metric(layout, tree->metric));
 	if (layout->json) {
@@ -259,7 +270,8 @@ struct error *report_tree(struct layout *layout, const struct tree_view *tree)
 		print_tree_numbers(&drawing, false);
 		if (!layout->separator)
 			draw_rails(&drawing, 2);
-		print_function(layout, tree->view, graph_walk_node(&drawing.walk, 0), true, false);
+		print_function(layout, tree->view, graph_walk_node(&drawing.walk, 0), with_modules,
+			       false);
 		TRY(layout_end_line(layout));
 	}
 	return NULL;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "format/report/members.h"
-#include "format/report/shorten.h"
 #include "lib/base/text.h"
 
 enum { LEAST_NAME_ROOM = 12 };
@@ -172,7 +171,7 @@ size_t name_width(const char *name)
 	return text_width(buf_cstr(&printable));
 }
 
-void layout_name(struct layout *layout, const char *name, size_t room)
+void layout_name(struct layout *layout, const char *name, size_t room, enum name_kind kind)
 {
 	struct buf *text = &layout->scratch;
 	size_t length = plain_length(name);
@@ -184,7 +183,7 @@ void layout_name(struct layout *layout, const char *name, size_t room)
 	text->size = 0;
 	text_printable(text, name);
 	if (room)
-		shorten(text, room);
+		shorten(text, room, kind);
 	/* As in perf, so that every line has the same number of fields. */
 	for (char *at = buf_cstr(text); layout->separator && (at = strstr(at, layout->separator));)
 		*at++ = *layout->separator == '.' ? '_' : '.';

@@ -1,6 +1,7 @@
 /* How reports are laid out, and the pieces of text that they share. */
 #pragma once
 
+#include "format/report/shorten.h"
 #include "lib/base/file.h"
 #include "lib/profile/profile.h"
 
@@ -38,7 +39,7 @@ void layout_right(struct layout *layout, const char *text, size_t width);
 void layout_number(struct layout *layout, u64 number, size_t width);
 void layout_percent(struct layout *layout, u64 part, u64 whole, size_t width);
 /* Any bytes, shortened to `room` columns unless that is 0. */
-void layout_name(struct layout *layout, const char *name, size_t room);
+void layout_name(struct layout *layout, const char *name, size_t room, enum name_kind kind);
 /* What is left of the terminal's line after `reserved` more columns; 0 without a terminal. */
 size_t layout_room(const struct layout *layout, size_t reserved);
 struct error *layout_end_line(struct layout *layout) MUST_USE;

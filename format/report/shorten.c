@@ -1,5 +1,6 @@
 #include "format/report/shorten.h"
 
+#include <ctype.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
@@ -28,30 +29,53 @@ static size_t operator_length(const char *text)
 {
 	size_t word = strlen("operator");
 
-	return *text == 'o' && starts_with(text, "operator") ? word + strspn(text + word, "<>=-") : 0;
+	return *text == 'o' && starts_with(text, "operator") ? word + strspn(text + word, "<>=-") :
+							       0;
 }
 
-/* Empties the <...> that are `depth` deep, but for those of Rust's "<Type as Trait>::method". */
-static void drop_arguments(struct buf *text, int depth)
+/* As in "<Type as Trait>::method", where the brackets hold no arguments. */
+static bool starts_rust_path(const char *name, const char *bracket)
 {
-	AUTO_RELEASE(buf) struct buf kept = { 0 };
-	const char *name = buf_cstr(text);
+	return bracket == name || bracket[-1] == '<' || bracket[-1] == '!';
+}
+
+/* Copies a name with the <...> that are `depth` deep emptied. The first keeps up to `spare` bytes.
+ */
+static void copy_without_arguments(const char *name, int depth, size_t spare, struct buf *kept)
+{
 	size_t start = 0;
 	int level = 0;
 
 	for (const char *at = name; *at; at++) {
 		size_t word = operator_length(at);
 
-		buf_add(&kept, at, word ? word : 1);
-		if (word)
+		buf_add(kept, at, word ? word : 1);
+		if (word) {
 			at += word - 1;
-		else if (*at == '<' && (level || (at > name && !strchr(" <!", at[-1]))))
-			start = ++level == depth ? kept.size : start;
-		else if (*at == '>' && level && at[-1] != '-' && level-- == depth)
-			elide(&kept, start, kept.size - 1);
+		} else if (*at == '<' && (level || !starts_rust_path(name, at))) {
+			start = ++level == depth ? kept->size : start;
+		} else if (*at == '>' && level && at[-1] != '-' && level-- == depth) {
+			for (; spare && start < kept->size - 1 && isascii(kept->data[start]);
+			     spare--)
+				start++;
+			elide(kept, start, kept->size - 1);
+			spare = 0;
+		}
 	}
-	text->size = 0;
-	buf_add(text, kept.data, kept.size);
+}
+
+static void drop_arguments(struct buf *text, int depth, size_t room)
+{
+	AUTO_RELEASE(buf) struct buf name = *text;
+
+	*text = (struct buf){ 0 };
+	copy_without_arguments(buf_cstr(&name), depth, 0, text);
+	if (text->size < room) {
+		size_t spare = room - text->size;
+
+		text->size = 0;
+		copy_without_arguments(name.data, depth, spare, text);
+	}
 }
 
 /* Drops the fewest scopes that make the rest fit, if that leaves a class and its method. */
@@ -73,26 +97,28 @@ static size_t width_of(ucs4_t character)
 	return MAX(uc_width(character, "UTF-8"), 0);
 }
 
-/* The end of a name says more than its start. */
-static void drop_middle(struct buf *text, size_t room)
+static void drop_middle(struct buf *text, size_t room, enum name_kind kind)
 {
-	const u8 *start = (const u8 *)buf_cstr(text), *head = start, *tail = start + text->size, *step;
-	size_t left = room > ELLIPSIS_WIDTH ? room - ELLIPSIS_WIDTH : 0, for_tail = left - left / 3;
+	const u8 *start = (const u8 *)buf_cstr(text), *head = start, *tail = start + text->size,
+		 *step;
+	size_t left = room > ELLIPSIS_WIDTH ? room - ELLIPSIS_WIDTH : 0;
+	size_t for_tail = kind == NAME_FILE ? 0 : left - left / 3;
 	ucs4_t character;
 
-	for (; (step = u8_next(&character, head)) && left >= for_tail + width_of(character); head = step)
+	for (; (step = u8_next(&character, head)) && left >= for_tail + width_of(character);
+	     head = step)
 		left -= width_of(character);
 	for (; (step = u8_prev(&character, tail, head)) && left >= width_of(character); tail = step)
 		left -= width_of(character);
 	elide(text, head - start, tail - start);
 }
 
-void shorten(struct buf *text, size_t room)
+void shorten(struct buf *text, size_t room, enum name_kind kind)
 {
 	for (int depth = DEEPEST_KEPT_ARGUMENTS; depth && !fits(text, room); depth--)
-		drop_arguments(text, depth);
+		drop_arguments(text, depth, room);
 	if (!fits(text, room))
 		drop_scopes(text, room);
 	if (!fits(text, room))
-		drop_middle(text, room);
+		drop_middle(text, room, kind);
 }

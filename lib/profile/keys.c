@@ -14,7 +14,8 @@ static struct cell text_cell(u32 text)
 
 static struct cell scratch_cell(const struct subject *subject)
 {
-	return text_cell(strings_intern(&subject->profile->view->strings, buf_cstr(subject->scratch)));
+	return text_cell(
+		strings_intern(&subject->profile->view->strings, buf_cstr(subject->scratch)));
 }
 
 PRINTF(2, 3) static struct cell format_cell(const struct subject *subject, const char *format, ...)
@@ -131,7 +132,8 @@ static struct cell time_cell(const struct subject *subject)
 	u64 time_ns = value_of(subject);
 
 	if (subject->profile->options.time_step_ns % NS_PER_US)
-		return format_cell(subject, "%llu.%09llu", time_ns / NS_PER_SEC, time_ns % NS_PER_SEC);
+		return format_cell(subject, "%llu.%09llu", time_ns / NS_PER_SEC,
+				   time_ns % NS_PER_SEC);
 	return format_cell(subject, "%llu.%06llu", time_ns / NS_PER_SEC,
 			   time_ns % NS_PER_SEC / NS_PER_US);
 }
@@ -150,7 +152,8 @@ static struct cell memory_cell(const struct subject *subject)
 static struct cell weight_cell(const struct subject *subject)
 {
 	u64 word = value_of(subject);
-	bool packed = subject->profile->recording->events.items[subject->context->event].weight_struct;
+	bool packed =
+		subject->profile->recording->events.items[subject->context->event].weight_struct;
 	u64 weights[] = { packed ? (u32)word : word, packed ? (u16)(word >> 32) : 0,
 			  packed ? word >> 48 : 0 };
 
@@ -159,24 +162,28 @@ static struct cell weight_cell(const struct subject *subject)
 
 #define OF_SITE(more) .flags = KEY_OF_SITE | (more)
 #define OF_COLUMN(which, how) .column = (which), .remedy = (how)
-#define OF_MEMORY(which) \
-	memory_cell, OF_COLUMN(COL_DATA_SRC, "record -d with a memory event, such as mem-faults"), .part = (which)
-#define OF_WEIGHT(which) weight_cell, KEY_NUMBER, OF_COLUMN(COL_WEIGHT, "record -W"), .part = (which)
+#define OF_MEMORY(which)                                                                           \
+	memory_cell, OF_COLUMN(COL_DATA_SRC, "record -d with a memory event, such as mem-faults"), \
+		.part = (which)
+#define OF_WEIGHT(which) \
+	weight_cell, KEY_NUMBER, OF_COLUMN(COL_WEIGHT, "record -W"), .part = (which)
 
 static const struct sort_key all_keys[] = {
 	{ "comm", NULL, "Command", comm_cell, .flags = KEY_COMM },
 	{ "pid", "tid", "Pid:Command", task_cell, .flags = KEY_COMM | KEY_PID | KEY_TID },
 	{ "tgid", NULL, "Tgid:Command", task_cell, .flags = KEY_COMM | KEY_PID },
-	{ "dso", NULL, "Shared Object", module_cell, OF_SITE(KEY_MODULE) },
+	{ "dso", NULL, "Shared Object", module_cell, OF_SITE(KEY_MODULE | KEY_FILE) },
 	{ "sym", "symbol", "Symbol", symbol_cell, OF_SITE(KEY_FUNCTION) },
 	{ "name", NULL, "Name", full_name_cell, OF_SITE(KEY_FUNCTION | KEY_MODULE) },
 	{ "symoff", NULL, "Symbol Offset", offset_cell, OF_SITE(KEY_OFFSETS) },
 	{ "srcline", NULL, "Source:Line", source_cell, OF_SITE(KEY_LINES), .part = true },
 	{ "srcfile", NULL, "Source File", source_cell, OF_SITE(KEY_LINES) },
-	{ "cpu", NULL, "CPU", number_cell, KEY_NUMBER, OF_COLUMN(COL_CPU, "perf record --sample-cpu") },
+	{ "cpu", NULL, "CPU", number_cell, KEY_NUMBER,
+	  OF_COLUMN(COL_CPU, "perf record --sample-cpu") },
 	{ "time", NULL, "Time", time_cell, KEY_NUMBER, OF_COLUMN(COL_TIME, "perf record -T") },
 	{ "period", NULL, "Period", number_cell, KEY_NUMBER, OF_COLUMN(COL_PERIOD, "record") },
-	{ "cgroup", NULL, "Cgroup", cgroup_cell, OF_COLUMN(COL_CGROUP, "a filter on cgroup, or perf record --all-cgroups") },
+	{ "cgroup", NULL, "Cgroup", cgroup_cell,
+	  OF_COLUMN(COL_CGROUP, "a filter on cgroup, or perf record --all-cgroups") },
 	{ "op", "mem_op", "Op", OF_MEMORY(MEMORY_OP) },
 	{ "mem", "mem_lvl", "Level", OF_MEMORY(MEMORY_LEVEL) },
 	{ "snoop", "mem_snoop", "Snoop", OF_MEMORY(MEMORY_SNOOP) },
@@ -184,12 +191,17 @@ static const struct sort_key all_keys[] = {
 	{ "locked", "mem_lock", "Locked", OF_MEMORY(MEMORY_LOCK) },
 	{ "blocked", "mem_blk", "Blocked", OF_MEMORY(MEMORY_BLOCK) },
 	{ "symbol_daddr", NULL, "Data Symbol", symbol_cell, OF_COLUMN(COL_DATA, "record -d") },
-	{ "dso_daddr", NULL, "Data Object", module_cell, OF_COLUMN(COL_DATA, "record -d") },
+	{ "dso_daddr", NULL, "Data Object", module_cell, KEY_FILE,
+	  OF_COLUMN(COL_DATA, "record -d") },
 	{ "daddr", NULL, "Data Address", hex_cell, OF_COLUMN(COL_ADDR, "record -d") },
-	{ "phys_daddr", NULL, "Physical Address", hex_cell, OF_COLUMN(COL_PHYS_ADDR, "record --phys-data") },
-	{ "data_page_size", NULL, "Data Page Size", number_cell, KEY_NUMBER, OF_COLUMN(COL_DATA_PAGE_SIZE, "record --data-page-size") },
-	{ "code_page_size", NULL, "Code Page Size", number_cell, KEY_NUMBER, OF_COLUMN(COL_CODE_PAGE_SIZE, "record --code-page-size") },
-	{ "transaction", NULL, "Transaction", hex_cell, OF_COLUMN(COL_TRANSACTION, "record --transaction") },
+	{ "phys_daddr", NULL, "Physical Address", hex_cell,
+	  OF_COLUMN(COL_PHYS_ADDR, "record --phys-data") },
+	{ "data_page_size", NULL, "Data Page Size", number_cell, KEY_NUMBER,
+	  OF_COLUMN(COL_DATA_PAGE_SIZE, "record --data-page-size") },
+	{ "code_page_size", NULL, "Code Page Size", number_cell, KEY_NUMBER,
+	  OF_COLUMN(COL_CODE_PAGE_SIZE, "record --code-page-size") },
+	{ "transaction", NULL, "Transaction", hex_cell,
+	  OF_COLUMN(COL_TRANSACTION, "record --transaction") },
 	{ "local_weight", "weight", "Local Weight", OF_WEIGHT(0) },
 	{ "local_ins_lat", "ins_lat", "Instruction Latency", OF_WEIGHT(1) },
 	{ "local_retire_lat", "retire_lat", "Retire Latency", OF_WEIGHT(2) },
@@ -225,7 +237,8 @@ struct error *sort_keys_add(struct sort_keys *keys, const char *name)
 	struct nearest nearest = { .word = name };
 
 	for (const struct sort_key *key = all_keys; key < all_keys + ARRAY_SIZE(all_keys); key++) {
-		if (strcasecmp(name, key->name) == 0 || (key->alias && strcasecmp(name, key->alias) == 0))
+		if (strcasecmp(name, key->name) == 0 ||
+		    (key->alias && strcasecmp(name, key->alias) == 0))
 			return add_key(keys, key);
 		nearest_offer(&nearest, key->name);
 		if (key->alias)
@@ -233,9 +246,9 @@ struct error *sort_keys_add(struct sort_keys *keys, const char *name)
 		buf_printf(&names, " %s", key->name);
 	}
 
-	struct error *error = nearest.best ?
-				      error_usage("no key '%s'; did you mean '%s'?", name, nearest.best) :
-				      error_usage("no key '%s'", name);
+	struct error *error =
+		nearest.best ? error_usage("no key '%s'; did you mean '%s'?", name, nearest.best) :
+			       error_usage("no key '%s'", name);
 
 	return error_hint(error, "the keys are:%s", buf_cstr(&names));
 }
@@ -278,8 +291,10 @@ struct error *sort_keys_check(const struct sort_keys *keys, const struct profile
 	for (size_t i = 0; i < keys->count; i++) {
 		const struct sort_key *key = keys->items[i];
 
-		if (key->remedy && !selection_has_column(profile->selection, profile->recording, key->column))
-			return error_hint(error_usage("the samples lack the field for the key '%s'", key->name),
+		if (key->remedy &&
+		    !selection_has_column(profile->selection, profile->recording, key->column))
+			return error_hint(error_usage("the samples lack the field for the key '%s'",
+						      key->name),
 					  "it comes with %s", key->remedy);
 	}
 	return NULL;

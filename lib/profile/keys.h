@@ -30,6 +30,7 @@ enum key_flag {
 	KEY_FUNCTION = 1 << 6, /* names a function */
 	KEY_MODULE = 1 << 7, /* names a module */
 	KEY_NUMBER = 1 << 8, /* its text is a decimal number */
+	KEY_FILE = 1 << 9, /* its text is the name of a file */
 };
 
 struct sort_key {

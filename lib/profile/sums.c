@@ -15,7 +15,7 @@ void sums_release(struct sums *sums)
 	vec_release(&sums->nodes);
 	free(sums->call_nodes);
 	vec_release(&sums->pending);
-	vec_release(&sums->depths);
+	vec_release(&sums->repeats);
 }
 
 void sums_clear(struct sums *sums)
@@ -33,10 +33,11 @@ static u32 add_node(struct sums *sums, u32 parent, u32 call)
 	struct sum_node node = { .key = key,
 				 .parent = parent,
 				 .next_sibling = sums->nodes.items[parent].first_child,
-				 .call = call };
+				 .call = call,
+				 .depth = sums->nodes.items[parent].depth + 1 };
 	u32 index = vec_push(&sums->nodes, node);
 
-	vec_extend(&sums->depths, key + 1);
+	vec_extend(&sums->repeats, key + 1);
 	sums->nodes.items[parent].first_child = index;
 	return sums->call_nodes[call] = index;
 }
@@ -58,16 +59,16 @@ void sums_add(struct sums *sums, u32 path, struct cost cost)
 void sums_finish(struct sums *sums)
 {
 	struct sum_node *nodes = sums->nodes.items;
-	u32 *depths = sums->depths.items; /* by key: how often it is on the path being walked */
+	u32 *repeats = sums->repeats.items; /* by key: how often it is on the path being walked */
 
 	for (u32 at = nodes[0].first_child; at;) {
-		nodes[at].outermost = !depths[nodes[at].key]++;
+		nodes[at].outermost = !repeats[nodes[at].key]++;
 		if (nodes[at].first_child) {
 			at = nodes[at].first_child;
 			continue;
 		}
 		for (u32 next = 0; at && !next; at = next ? next : nodes[at].parent) {
-			depths[nodes[at].key]--;
+			repeats[nodes[at].key]--;
 			cost_add(&nodes[at].total, nodes[at].self);
 			cost_add(&nodes[nodes[at].parent].total, nodes[at].total);
 			next = nodes[at].next_sibling;

@@ -11,6 +11,7 @@ struct sum_node {
 	u32 key; /* see sums_init() */
 	u32 parent, first_child, next_sibling; /* 0 for none */
 	u32 call;
+	u32 depth; /* 1 for a root */
 	bool outermost; /* no caller has its key, so that recursion is counted once */
 	struct cost self, total;
 };
@@ -20,7 +21,7 @@ struct sums {
 	const u32 *site_keys;
 	VEC(struct sum_node) nodes;
 	u32 *call_nodes; /* by call; 0 for one that is not touched */
-	u32_vec pending, depths;
+	u32_vec pending, repeats;
 };
 
 /* `site_keys` numbers the sites that count as the same. With NULL, a site's key is its function. */

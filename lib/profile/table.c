@@ -137,8 +137,13 @@ static void add_totals(struct builder *builder)
 
 	sums_finish(&builder->sums);
 	vec_for_each(node, &builder->sums.nodes) {
-		if (options->children && node->outermost)
-			cost_add(&row_of(builder, node->key)->total, node->total);
+		if (!options->children || !node->outermost)
+			continue;
+
+		struct table_row *row = row_of(builder, node->key);
+
+		cost_add(&row->total, node->total);
+		row->depth = row->depth ? MIN(row->depth, node->depth) : node->depth;
 	}
 	if (options->callees)
 		add_graphs(builder, GRAPH_CALLEES, options->children);
@@ -226,8 +231,8 @@ static int compare_rows(const void *a, const void *b, void *context)
 		if (by_time)
 			return by_time;
 	}
-	/* Of rows with one total, the one with less of its own is the likelier caller. */
-	return (table->options.by_self ? by_self ?: by_total : by_total ?: -by_self) ?:
+	return (table->options.by_self ? by_self ?: by_total : by_total) ?:
+		       COMPARE(first->depth, second->depth)		 ?:
 		       grouping_compare(grouping, first->key, second->key, grouping->keys->count);
 }
 

@@ -20,6 +20,7 @@ struct table_options {
 struct table_row {
 	struct row_key key;
 	struct cost self, total; /* without `children` they are the same */
+	u32 depth; /* with `children`: the least at which it occurs */
 	u32 callees, callers; /* roots in `graphs`, or 0 */
 };
 

@@ -35,6 +35,8 @@ static struct error *add_range(struct times *times, const char *from, const char
 {
 	struct time_range range = { .to.value = UINT64_MAX };
 
+	if (!*from && !*to)
+		return error_usage("a range needs a start or an end");
 	TRY(parse_point(from, &range.from));
 	TRY(parse_point(to, &range.to));
 	if (*from && *to && (range.from.base == TIME_CLOCK) != (range.to.base == TIME_CLOCK)) {
