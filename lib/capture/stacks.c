@@ -26,10 +26,11 @@ static inline void descend(struct descent *walk, u64 addr, u32 tag)
 	walk->node = step->node;
 }
 
-static u32 mode_tag(u64 mode)
+static u32 mode_tag(u64 mode, u64 ip)
 {
+	/* A precise event can be reported from the kernel for an instruction in user space. */
 	if (mode == PERF_RECORD_MISC_KERNEL)
-		return TAG_KERNEL;
+		return ip > UINT32_MAX && ip <= INT64_MAX ? TAG_USER : TAG_KERNEL;
 	return mode == PERF_RECORD_MISC_USER ? TAG_USER : TAG_FOREIGN;
 }
 
@@ -67,7 +68,7 @@ u32 stack_build(struct stack_builder *builder, struct task *task, const struct r
 	struct descent walk = { .interner = builder->interner, .task = task };
 	const struct chain *user = &builder->chain;
 	u64 version = task->process->space.version + builder->interner->epoch;
-	u32 leaf_tag = mode_tag(sample->values[COL_MODE]);
+	u32 leaf_tag = mode_tag(sample->values[COL_MODE], sample->ip);
 	/* A precise event's ip is exact, while its chain starts where the interrupt came. */
 	size_t user_end = leaf_tag == TAG_USER;
 	size_t kernel_depth = leaf_tag == TAG_USER ?
