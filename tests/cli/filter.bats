@@ -64,7 +64,6 @@ cases() {
 	assert_equal "$(ls)" ""
 }
 
-# bats test_tags=core
 @test "root's filters run in the kernel, and every drop is counted" {
 	need_root
 	local count place test
@@ -79,6 +78,15 @@ cases() {
 			assert_equal "$(dropped filter)" 0
 		fi
 	done < <(cases)
+}
+
+# bats test_tags=core
+@test "whatever this kernel cannot test is left to the recorder" {
+	need_root
+	trc record -q -e page-faults -c 1 \
+		--filter "$PAGES, addr & 0x1000 || weight > 0, time > 1, uid == 0" -- faults 2
+	assert_accounts 1000
+	(($(dropped BPF) > 0))
 }
 
 @test "an ordinary user keeps the same samples" {
@@ -112,7 +120,6 @@ cases() {
 	assert_contains "$output" 'dso(libnothing.so) matched none'
 }
 
-# bats test_tags=core
 @test "uid and gid follow a change of user, and stay in the trace" {
 	enter_user_dir faults
 	trc record -q -e page-faults -c 1 --filter "$PAGES, uid == nobody || gid == 0" -- sh -c '
@@ -190,4 +197,19 @@ cases() {
 	local input=$SHARED/perf-data/perf.data.weight_struct
 	assert_equal "$(trc script -i "$input" -G -F addr | wc -l)" 14
 	assert_equal "$(trc script -i "$input" -G -F addr --filter 'mem_op == load, mem_dtlb > l1_hit' | wc -l)" 1
+}
+
+@test "without BPF, uid and gid hold for processes that end at once" {
+	enter_user_dir faults
+	as_user trc record -q -e page-faults -c 1 --filter "$PAGES, uid == nobody, gid == 65534" \
+		-- sh -c 'faults 1; faults 1; faults 1'
+	assert_accounts 3000
+}
+
+@test "a filter that is too long for BPF runs in user space" {
+	need_root
+	run -0 trc record -e page-faults -c 1 \
+		--filter "$PAGES, comm ~ {$(seq -s , -f '*a%g*b' 500), '*ts'}" -- faults 1
+	assert_contains "$output" "too long for BPF"
+	assert_accounts 1000
 }
