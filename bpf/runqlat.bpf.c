@@ -5,11 +5,11 @@
 #include "bpf/runqlat_abi.h"
 #include "bpf/selection.bpf.h"
 
-enum { PROBES = 16, DELAYS = 1 << 16, TAG_BITS = 16 };
+enum { PROBES = 16, DELAYS = 1 << 16, TAG_BITS = 16, TAG_MASK = (1 << TAG_BITS) - 1 };
 
 const volatile __u32 cpu_rows, thread_rows; /* the second is 0 or a power of two */
 __u32 half;
-/* For each thread that ran lately: the low bits of its run_delay since then, above a tag. */
+/* For each thread that ran lately: its run_delay then, above a tag for its tid and arrivals. */
 __u64 delays[DELAYS];
 
 struct {
@@ -48,65 +48,83 @@ static __always_inline struct runqlat_row *thread_row(const struct task_struct *
 	return NULL;
 }
 
-static __always_inline __u64 delay_tag(__u32 tid, __u64 arrivals)
+static __always_inline void count_wait(const struct task_struct *task, __u64 wait_ns)
 {
-	return (tid / DELAYS | arrivals << 6) & ((1 << TAG_BITS) - 1);
-}
-
-/* A task that changes queues is stamped again, and its wait so far goes into run_delay. */
-static __always_inline __u64 whole_wait(const struct task_struct *task, __u64 last_part_ns)
-{
-	__u64 arrivals = task->sched_info.pcount, delay_ns = task->sched_info.run_delay;
-	__u32 tid = task->pid;
-	/* Neighbouring tids get different cache lines. */
-	__u64 index = tid << 3 | (tid >> 13 & 7);
-
-	barrier_var(index);
-
-	__u64 *slot = &delays[index % DELAYS], known = *slot;
-
-	*slot = (delay_ns + last_part_ns) << TAG_BITS | delay_tag(tid, arrivals + 1);
-	if (!arrivals)
-		return delay_ns + last_part_ns;
-	if (!known || known % (1 << TAG_BITS) != delay_tag(tid, arrivals))
-		return last_part_ns;
-	return (((delay_ns - (known >> TAG_BITS)) << TAG_BITS) >> TAG_BITS) + last_part_ns;
-}
-
-SEC("tp_btf/sched_switch")
-int runqlat_switch(const __u64 *args)
-{
-	const struct task_struct *next = (void *)args[2];
-
-	if (!selection_has_task(next))
-		return 0;
-
-	__u64 queued_ns = next->sched_info.last_queued;
-
-	if (!queued_ns || !next->pid)
-		return 0;
-
-	__s64 last_part_ns = (__s64)(next->se.cfs_rq->rq->clock - queued_ns);
-	__u64 wait_ns = whole_wait(next, last_part_ns > 0 ? last_part_ns : 0);
-
 	if (!selection_has_this_cpu())
-		return 0;
+		return;
 
-	struct runqlat_row *row = thread_rows ? thread_row(next) : NULL;
+	struct runqlat_row *row = thread_rows ? thread_row(task) : NULL;
+	__u64 bucket = latency_bucket(wait_ns);
 
 	if (!row)
 		row = row_at(bpf_get_smp_processor_id());
-
-	__u64 bucket = latency_bucket(wait_ns);
-
 	barrier_var(bucket);
 	if (!row || bucket >= LATENCY_BUCKETS)
-		return 0;
+		return;
 	row->waits++;
 	row->total_ns += wait_ns;
 	row->buckets[bucket]++;
 	if (wait_ns > row->max_ns)
 		row->max_ns = wait_ns;
+}
+
+static __always_inline __u64 *delay_slot(__u32 tid)
+{
+	/* Neighbouring tids get different cache lines. */
+	__u64 index = tid << 3 | (tid >> 13 & 7);
+
+	barrier_var(index);
+	return &delays[index % DELAYS];
+}
+
+static __always_inline __u64 delay_entry(__u32 tid, __u64 arrivals, __u64 delay_ns)
+{
+	return delay_ns << TAG_BITS | ((1 | tid / DELAYS << 1 | arrivals << 7) & TAG_MASK);
+}
+
+/*
+ * Counts the wait that ends with the task's arrival number `arrival`, and brings its run_delay to
+ * `delay_ns`. A task that changes queues is stamped again, so only the growth of run_delay gives
+ * the whole wait. Without the earlier figure, `stamped_ns` stands in unless it is negative.
+ */
+static __always_inline void arrive(const struct task_struct *task, __u64 arrival, __u64 delay_ns,
+				   __s64 stamped_ns)
+{
+	__u32 tid = task->pid;
+	__u64 *slot = delay_slot(tid), earlier = *slot;
+	__u64 growth = delay_entry(tid, arrival - 1, delay_ns) - earlier;
+
+	*slot = delay_entry(tid, arrival, delay_ns);
+	if (arrival == 1)
+		count_wait(task, delay_ns);
+	else if (!(growth & TAG_MASK))
+		count_wait(task, growth >> TAG_BITS);
+	else if (stamped_ns >= 0)
+		count_wait(task, stamped_ns);
+}
+
+SEC("tp_btf/sched_switch")
+int runqlat_switch(const __u64 *args)
+{
+	const struct task_struct *prev = (void *)args[1], *next = (void *)args[2];
+
+	/* Some kernels report no sched_switch now and then: make up for the one that began this
+	 * run. */
+	if (selection_has_task(prev) && prev->pid) {
+		__u64 arrivals = prev->sched_info.pcount;
+
+		if ((*delay_slot(prev->pid) ^ delay_entry(prev->pid, arrivals, 0)) & TAG_MASK)
+			arrive(prev, arrivals, prev->sched_info.run_delay, -1);
+	}
+	if (selection_has_task(next) && next->pid && next->sched_info.last_queued) {
+		__s64 stamped_ns =
+			(__s64)(next->se.cfs_rq->rq->clock - next->sched_info.last_queued);
+
+		if (stamped_ns < 0)
+			stamped_ns = 0;
+		arrive(next, next->sched_info.pcount + 1, next->sched_info.run_delay + stamped_ns,
+		       stamped_ns);
+	}
 	return 0;
 }
 

@@ -169,15 +169,17 @@ static __always_inline __u32 send_add_chain(void *ctx, struct send_buffer *buffe
 
 /* Sends a sample that has passed its filter. `kernel_skip` is negative for no kernel chain. */
 static __always_inline void send_output(void *ctx, struct send_cell *cell,
-					struct send_buffer *buffer, int kernel_skip)
+					struct send_buffer *buffer, int kernel_skip,
+					bool user_stack)
 {
 	struct wire_sample *sample = &buffer->sample;
 	__u64 size = (sample->payload_size + 7) & ~7;
+	bool stacks = send_config.any_stacks && cell->stacks;
 
-	if (send_config.any_stacks && cell->stacks) {
-		if (kernel_skip >= 0)
-			sample->kernel_depth = send_add_chain(ctx, buffer, &size, SEND_KERNEL_DEPTH,
-							      kernel_skip & BPF_F_SKIP_FIELD_MASK);
+	if (stacks && kernel_skip >= 0)
+		sample->kernel_depth = send_add_chain(ctx, buffer, &size, SEND_KERNEL_DEPTH,
+						      kernel_skip & BPF_F_SKIP_FIELD_MASK);
+	if (stacks && user_stack) {
 		if (!send_config.any_unwind || !cell->unwind) {
 			sample->user_depth = send_add_chain(ctx, buffer, &size, SEND_USER_DEPTH,
 							    BPF_F_USER_STACK);
@@ -206,5 +208,5 @@ static __always_inline void send_finish(void *ctx, struct send_cell *cell,
 					struct send_buffer *buffer)
 {
 	if (send_passes(ctx, cell))
-		send_output(ctx, cell, buffer, -1);
+		send_output(ctx, cell, buffer, -1, true);
 }

@@ -1,8 +1,7 @@
 /*
- * The events off-cpu and runq. A wait's length is known at sched_switch, where its thread is not
- * yet current. So that hook only decides what to sample, and another sends it a moment later, as
- * the thread leaves the scheduler: its stacks are still those that it waited with. A wait that is
- * not sampled costs no stack at all.
+ * The events off-cpu and runq. Waits begin and end at sched_switch, but a second hook sends them,
+ * as the thread leaves the scheduler. There its length is known, and the thread is current
+ * with the stacks that it waited with, so a wait that is not sampled costs no stack at all.
  */
 #include "bpf/send.bpf.h"
 #include "bpf/waits_abi.h"
@@ -31,19 +30,22 @@ struct thread {
 	struct wait_payload waker;
 };
 
-/* A time off the CPU that has just ended. */
-struct absence {
-	__u64 length_ns[WAIT_KINDS];
-	bool present[WAIT_KINDS];
+/* What the scheduler knows of a thread that is off its CPU. */
+struct standing {
+	__u64 delay_ns; /* all its time on run queues, up to now */
+	__u64 queued_ns; /* since it came on the present one */
+	__u64 away_ns; /* since it last got a CPU */
+	__u64 arrivals;
+	bool queued;
 };
 
 struct cpu {
-	__u32 due_kinds; /* a bit for each sample that the arriving thread is to send */
+	__u64 arriving; /* the task that the next four are for */
+	__u64 arrival_ns;
+	bool clock_started;
+	struct standing standing;
+	struct wait_payload holder;
 	__u32 kernel_skip;
-	struct {
-		__u64 time_ns, period;
-		struct wait_payload payload;
-	} due[WAIT_KINDS];
 	struct pace {
 		__u64 window_ns, samples;
 		__u64 short_ns; /* waits shorter than this are sampled */
@@ -112,42 +114,50 @@ static __always_inline __u64 least(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
+static __always_inline void read_standing(const struct task_struct *task, struct standing *standing)
+{
+	/* An idle CPU's clock stands still, so take this one's. */
+	__u64 clock_ns = current_task()->se.cfs_rq->rq->clock;
+
+	standing->queued = task->sched_info.last_queued;
+	standing->queued_ns = standing->queued ? since(clock_ns, task->sched_info.last_queued) : 0;
+	standing->delay_ns = task->sched_info.run_delay + standing->queued_ns;
+	standing->away_ns = since(clock_ns, task->sched_info.last_arrival);
+	standing->arrivals = task->sched_info.pcount;
+}
+
 /*
- * Splits the time since the thread left its CPU. The runnable part is the scheduler's own figure,
- * as in runqlat. Each absence goes to one caller, whose `mark` replaces `out_ns`.
+ * Splits the time since the thread left its CPU. After a wakeup, the runnable part is the
+ * scheduler's own figure, as in runqlat. Each absence goes to one caller, who leaves `mark`.
  */
-static __always_inline bool end_absence(struct thread *thread, const struct task_struct *task,
+static __always_inline bool end_absence(struct thread *thread, const struct standing *standing,
 					__u64 now_ns, __u64 mark, struct absence *absence)
 {
-	__u64 out_ns = thread->out_ns, arrivals = task->sched_info.pcount;
-	__u64 queued_ns = task->sched_info.last_queued, clock_ns = task->se.cfs_rq->rq->clock;
-	__u64 runnable_ns = queued_ns ? since(clock_ns, queued_ns) : 0, off_ns;
-	bool blocked = thread->blocked;
+	__u64 out_ns = thread->out_ns, off_ns = since(now_ns, start_ns), runnable_ns;
+	/* Only in a cgroup can a thread run unseen, by leaving it for a time. */
+	bool by_cgroup = selection_config.cgroup_count, blocked;
 
 	if (out_ns == OUT_CLOSED ||
 	    __sync_val_compare_and_swap(&thread->out_ns, out_ns, mark) != out_ns)
 		return false;
-	if (out_ns > OUT_CLOSED && thread->arrivals == arrivals) {
+	if (out_ns > OUT_CLOSED && (!by_cgroup || thread->arrivals == standing->arrivals)) {
 		off_ns = since(now_ns, out_ns);
-		runnable_ns += task->sched_info.run_delay - thread->delay_ns;
-	} else if (!arrivals) {
-		runnable_ns =
-			least(runnable_ns + task->sched_info.run_delay, since(now_ns, start_ns));
-		off_ns = runnable_ns;
+		runnable_ns = since(standing->delay_ns, thread->delay_ns);
+		blocked = thread->blocked;
+	} else if (!standing->arrivals) {
+		off_ns = runnable_ns = least(standing->delay_ns, off_ns);
 		blocked = false;
 	} else {
-		/* It left before the start, or before it came into the cgroup. */
-		off_ns = since(now_ns, start_ns);
-		if (selection_config.cgroup_count)
-			off_ns = least(off_ns, since(current_task()->se.cfs_rq->rq->clock,
-						     task->sched_info.last_arrival));
+		if (by_cgroup || out_ns == OUT_RUNNING)
+			off_ns = least(off_ns, standing->away_ns);
+		runnable_ns = standing->queued_ns;
 		blocked = off_ns > runnable_ns;
 	}
 	runnable_ns = blocked ? least(runnable_ns, off_ns) : off_ns;
 	absence->length_ns[WAIT_BLOCKED] = off_ns - runnable_ns;
 	absence->length_ns[WAIT_RUNNABLE] = runnable_ns;
 	absence->present[WAIT_BLOCKED] = blocked;
-	absence->present[WAIT_RUNNABLE] = queued_ns || !blocked;
+	absence->present[WAIT_RUNNABLE] = standing->queued || !blocked;
 	return true;
 }
 
@@ -167,85 +177,59 @@ static __always_inline void keep_pace(struct pace *pace, __u64 budget, __u64 now
 }
 
 /*
- * Makes the wait due, or adds it to what the thread is owed. The short wait that takes the debt
- * over the limit carries all of it, so totals stay true and stacks are chosen by their time.
+ * Returns how many waits a sample of this one is to stand for, and makes *period their length; or 0
+ * for no sample. The short wait that takes a thread's debt over the limit carries all of it, so
+ * totals stay true and stacks are chosen by their share of the time.
  */
-static __always_inline bool offer(struct cpu *cpu, struct thread *thread, enum wait_kind kind,
-				  __u64 length_ns, __u64 end_ns, const struct wait_payload *who)
+static __always_inline __u32 weigh(struct owed *owed, const struct pace *pace, enum wait_kind kind,
+				   __u64 *period)
 {
-	struct owed *owed = &thread->owed[kind];
-	__u64 period = length_ns, short_ns = configs[kind].every_ns;
-	__u32 waits = 1;
+	__u64 short_ns = configs[kind].every_ns;
 
-	owed->total_ns += length_ns;
+	owed->total_ns += *period;
 	if (configs[kind].budget)
-		short_ns = least(cpu->pace[kind].short_ns, owed->total_ns / OWED_SHARE);
-	if (length_ns < short_ns) {
-		owed->ns += length_ns;
-		owed->waits++;
-		if (owed->ns < short_ns)
-			return false;
-		period = owed->ns;
-		waits = owed->waits;
-		owed->ns = owed->waits = 0;
-	}
-	cpu->due_kinds |= 1 << kind;
-	cpu->due[kind].time_ns = end_ns;
-	cpu->due[kind].period = period;
-	if (who)
-		cpu->due[kind].payload = *who;
-	cpu->due[kind].payload.length_ns = length_ns;
-	cpu->due[kind].payload.waits = waits;
-	return true;
+		short_ns = least(pace->short_ns, owed->total_ns / OWED_SHARE);
+	if (*period >= short_ns)
+		return 1;
+	owed->ns += *period;
+	owed->waits++;
+	if (owed->ns < short_ns)
+		return 0;
+
+	__u32 waits = owed->waits;
+
+	*period = owed->ns;
+	owed->ns = owed->waits = 0;
+	return waits;
 }
 
-/* Counts as lost the sample of each kind in the mask. */
-static __always_inline void lose(__u32 kinds)
+static __always_inline void lose(enum wait_kind kind)
 {
-	for (int kind = 0; kind < WAIT_KINDS; kind++) {
-		struct send_cell *cell = send_cell(configs[kind].slot);
+	struct send_cell *cell = configs[kind].wanted ? send_cell(configs[kind].slot) : NULL;
 
-		if (configs[kind].wanted && kinds >> kind & 1 && cell) {
-			cell->hits++;
-			cell->lost++;
-		}
+	if (cell) {
+		cell->hits++;
+		cell->lost++;
 	}
 }
 
-static __always_inline void arrive(struct cpu *cpu, const struct task_struct *next,
-				   const struct task_struct *prev, __u64 now_ns)
+/* Returns the thread, for the caller to set its `out_ns`. */
+static __always_inline struct thread *depart(const struct task_struct *task, bool blocked)
 {
-	struct thread *thread = thread_of(next);
-	struct absence absence;
-
-	if (!thread) {
-		table_overflows++;
-		lose(~0U);
-		return;
-	}
-	if (!end_absence(thread, next, now_ns, OUT_RUNNING, &absence) || !selection_has_this_cpu())
-		return;
-
-	__u64 runnable_ns = absence.length_ns[WAIT_RUNNABLE];
-
-	if (configs[WAIT_BLOCKED].wanted && absence.present[WAIT_BLOCKED])
-		offer(cpu, thread, WAIT_BLOCKED, absence.length_ns[WAIT_BLOCKED],
-		      now_ns - runnable_ns, &thread->waker);
-	if (configs[WAIT_RUNNABLE].wanted && absence.present[WAIT_RUNNABLE] &&
-	    offer(cpu, thread, WAIT_RUNNABLE, runnable_ns, now_ns, NULL))
-		name_task(&cpu->due[WAIT_RUNNABLE].payload, prev);
-}
-
-static __always_inline void depart(const struct task_struct *prev, bool blocked, __u64 now_ns)
-{
-	struct thread *thread = thread_of(prev);
+	struct thread *thread = thread_of(task);
 
 	if (!thread || thread->out_ns == OUT_CLOSED)
-		return;
-	thread->delay_ns = prev->sched_info.run_delay;
-	thread->arrivals = prev->sched_info.pcount;
+		return NULL;
+	/* The kernel skips a kprobe's program while a BPF system call is under way on its CPU. */
+	if (thread->out_ns > OUT_CLOSED && !selection_config.cgroup_count) {
+		lose(WAIT_RUNNABLE);
+		if (thread->blocked)
+			lose(WAIT_BLOCKED);
+	}
+	thread->delay_ns = task->sched_info.run_delay;
+	thread->arrivals = task->sched_info.pcount;
 	thread->blocked = blocked;
-	thread->out_ns = now_ns;
+	return thread;
 }
 
 SEC("tp_btf/sched_switch")
@@ -261,23 +245,39 @@ int waits_switch(const __u64 *args)
 
 		bpf_map_delete_elem(&threads, &key);
 	}
-	if (!leaves && !arrives)
-		return 0;
 
-	__u64 now_ns = bpf_ktime_get_ns();
-	struct cpu *cpu = this_cpu();
+	struct cpu *cpu = leaves || arrives ? this_cpu() : NULL;
 
 	if (!cpu)
 		return 0;
-	/* The kernel skips a kprobe's program while a BPF system call is under way on its CPU. */
-	if (cpu->due_kinds) {
-		lose(cpu->due_kinds);
-		cpu->due_kinds = 0;
+	if (arrives) {
+		cpu->arriving = (__u64)next;
+		cpu->clock_started = false;
+		read_standing(next, &cpu->standing);
+		name_task(&cpu->holder, prev);
 	}
-	if (leaves)
-		depart(prev, state, now_ns);
-	if (arrives)
-		arrive(cpu, next, prev, now_ns);
+
+	struct thread *leaver = leaves ? depart(prev, state) : NULL;
+
+	cpu->arrival_ns = bpf_ktime_get_ns();
+	if (leaver)
+		leaver->out_ns = cpu->arrival_ns;
+	return 0;
+}
+
+/*
+ * A thread's cpu-clock starts some way into the switch. Where it is recorded too, the wait lasts
+ * until then, or every switch would lose that time from the thread's sum.
+ */
+SEC("raw_tp/hrtimer_start")
+int waits_clock_start(void *ctx)
+{
+	struct cpu *cpu = this_cpu();
+
+	if (cpu && cpu->arriving == (__u64)current_task() && !cpu->clock_started) {
+		cpu->arrival_ns = bpf_ktime_get_ns();
+		cpu->clock_started = true;
+	}
 	return 0;
 }
 
@@ -321,58 +321,100 @@ static __always_inline int enter_kernel(void *ctx, struct cpu *cpu, struct wire_
 	return skip;
 }
 
-static __always_inline void send_wait(void *ctx, struct cpu *cpu, enum wait_kind kind)
+static __always_inline void send_wait(void *ctx, struct cpu *cpu, struct thread *thread,
+				      enum wait_kind kind, __u64 length_ns, __u64 end_ns)
 {
-	struct send_cell *cell = send_cell(configs[kind].slot);
+	__u64 period = length_ns;
+	__u32 waits = weigh(&thread->owed[kind], &cpu->pace[kind], kind, &period);
+	struct send_cell *cell = waits ? send_cell(configs[kind].slot) : NULL;
 
 	if (!cell)
 		return;
 	cell->hits++;
 	if (configs[kind].budget)
-		keep_pace(&cpu->pace[kind], configs[kind].budget, cpu->due[kind].time_ns);
+		keep_pace(&cpu->pace[kind], configs[kind].budget, end_ns);
 
-	struct send_buffer *buffer =
-		send_begin(cell, cpu->due[kind].time_ns, cpu->due[kind].period);
+	struct task_struct *task = current_task();
+	struct send_buffer *buffer = send_begin(cell, end_ns, period);
 
 	if (!buffer)
 		return;
+
+	struct wait_payload *payload = (void *)buffer->data;
+
+	*payload = kind == WAIT_BLOCKED ? thread->waker : cpu->holder;
+	payload->length_ns = length_ns;
+	payload->waits = waits;
+	buffer->sample.payload_size = sizeof(*payload);
 	buffer->sample.flags = kind == WAIT_BLOCKED ? WIRE_BLOCKED : WIRE_RUNNABLE;
-	buffer->sample.payload_size = sizeof(struct wait_payload);
-	*(struct wait_payload *)buffer->data = cpu->due[kind].payload;
-	buffer->sample.ip = task_user_ip(current_task());
+	buffer->sample.ip = task_user_ip(task);
 
 	bool in_kernel = configs[kind].kernel_stacks || !stack_has_user_side();
 	int kernel_skip = in_kernel ? enter_kernel(ctx, cpu, &buffer->sample) : -1;
+	/* A new thread has not been in user space, and has no stack there. */
+	bool user_stack = cpu->standing.arrivals || task->pid == task->tgid;
 
 	if (send_passes(ctx, cell))
-		send_output(ctx, cell, buffer, kernel_skip);
+		send_output(ctx, cell, buffer, kernel_skip, user_stack);
 }
 
-static __always_inline int resume(void *ctx)
+static __always_inline int arrive(void *ctx)
 {
-	struct cpu *cpu = this_cpu();
+	const struct task_struct *task = current_task();
+	struct cpu *cpu = is_traced(task) ? this_cpu() : NULL;
+	struct absence absence;
 
-	if (!cpu || !cpu->due_kinds)
+	if (!cpu)
 		return 0;
-	if (configs[WAIT_BLOCKED].wanted && cpu->due_kinds & 1 << WAIT_BLOCKED)
-		send_wait(ctx, cpu, WAIT_BLOCKED);
-	if (configs[WAIT_RUNNABLE].wanted && cpu->due_kinds & 1 << WAIT_RUNNABLE)
-		send_wait(ctx, cpu, WAIT_RUNNABLE);
-	cpu->due_kinds = 0;
+
+	struct thread *thread = thread_of(task);
+
+	if (!thread) {
+		cpu->arriving = 0;
+		table_overflows++;
+		lose(WAIT_BLOCKED);
+		lose(WAIT_RUNNABLE);
+		return 0;
+	}
+	/* Some kernels report no sched_switch now and then. The wait is in sched_info by now. */
+	if (cpu->arriving != (__u64)task) {
+		cpu->standing = (struct standing){ .delay_ns = task->sched_info.run_delay,
+						   .arrivals = task->sched_info.pcount - 1,
+						   .queued = true };
+		cpu->holder = (struct wait_payload){ 0 };
+		cpu->arrival_ns = bpf_ktime_get_ns();
+	}
+	cpu->arriving = 0;
+
+	__u64 now_ns = cpu->arrival_ns;
+
+	if (!end_absence(thread, &cpu->standing, now_ns, OUT_RUNNING, &absence) ||
+	    !selection_has_this_cpu())
+		return 0;
+
+	__u64 runnable_ns = absence.length_ns[WAIT_RUNNABLE];
+
+	if (configs[WAIT_BLOCKED].wanted && absence.present[WAIT_BLOCKED])
+		send_wait(ctx, cpu, thread, WAIT_BLOCKED, absence.length_ns[WAIT_BLOCKED],
+			  blocked_end_ns(now_ns, runnable_ns));
+	if (configs[WAIT_RUNNABLE].wanted && absence.present[WAIT_RUNNABLE])
+		send_wait(ctx, cpu, thread, WAIT_RUNNABLE, runnable_ns, now_ns);
 	return 0;
 }
 
 /* The loader takes this one where the kernel has the tracepoint, and the next elsewhere. */
 SEC("raw_tp/sched_exit_tp")
-int waits_resume(void *ctx)
+int waits_resume(__u64 *args)
 {
-	return resume(ctx);
+	bool switched = (__u8)args[0];
+
+	return switched ? arrive(args) : 0;
 }
 
 SEC("kprobe")
 int waits_resume_probe(void *ctx)
 {
-	return selection_has_task(current_task()) ? resume(ctx) : 0;
+	return arrive(ctx);
 }
 
 /* Ends the tracing of each thread, and writes a struct open_wait for one that is off its CPU. */
@@ -383,18 +425,15 @@ int waits_close(struct bpf_iter__task *ctx)
 	struct thread *thread = task && is_traced(task) ? thread_of(task) : NULL;
 	struct open_wait *open = &open_wait;
 	__u64 now_ns = bpf_ktime_get_ns();
-	struct absence absence;
+	struct standing standing;
 
 	if (!thread || task->on_cpu || !selection_has_cpu(task->thread_info.cpu))
 		return 0;
-	open->arrivals = task->sched_info.pcount;
-	if (!end_absence(thread, task, now_ns, OUT_CLOSED, &absence))
+	read_standing(task, &standing);
+	if (!end_absence(thread, &standing, now_ns, OUT_CLOSED, &open->absence))
 		return 0;
-	for (int kind = 0; kind < WAIT_KINDS; kind++) {
-		open->length_ns[kind] = absence.length_ns[kind];
-		open->present[kind] = absence.present[kind];
-	}
-	open->waker = absence.present[WAIT_RUNNABLE] ? thread->waker : (struct wait_payload){ 0 };
+	open->arrivals = standing.arrivals;
+	open->waker = standing.queued ? thread->waker : (struct wait_payload){ 0 };
 	open->has_user_side = !(task->flags & STACK_PF_KERNEL_ONLY);
 	bpf_probe_read_kernel(&open->regs, sizeof(open->regs), (void *)bpf_task_pt_regs(task));
 	send_describe(&open->sample, task, now_ns);

@@ -82,6 +82,15 @@ static u32 count_threads(void)
 	return slash ? strtoul(slash + 1, NULL, 10) : 0;
 }
 
+static bool has_task_timers(const struct producer_host *host)
+{
+	vec_for_each(event, &host->recording->events) {
+		if (event->kind == EVENT_PERF && event_measures_time(event))
+			return host->target->scope != TARGET_SYSTEM;
+	}
+	return false;
+}
+
 static struct error *prepare(struct producer *producer, struct producer_host *host,
 			     const struct producer_event *events, size_t count)
 {
@@ -105,6 +114,7 @@ static struct error *prepare(struct producer *producer, struct producer_host *ho
 	bpf_program__set_autoload(bpf->progs.waits_resume_probe, !has_tracepoint);
 	bpf_program__set_autoload(bpf->progs.waits_waking,
 				  bpf->rodata->configs[WAIT_BLOCKED].wanted);
+	bpf_program__set_autoload(bpf->progs.waits_clock_start, has_task_timers(host));
 	bpf_map__set_max_entries(bpf->maps.threads, 2 * count_threads() + SPARE_THREADS);
 	TRY(sender_load(&waits->sender, host, events, count, waits->resume));
 	return loader_run(bpf->progs.waits_locate);
@@ -132,13 +142,17 @@ static struct error *attach(struct producer *producer)
 	struct waits *waits = waits_of(producer);
 	struct links *links = &waits->sender.links;
 	const struct waits_bpf *bpf = waits->bpf;
+	const struct bpf_program *hooks[] = { bpf->progs.waits_waking, bpf->progs.waits_clock_start,
+					      bpf->progs.waits_switch };
 
 	TRY(selection_attach(&waits->sender.selection));
 	TRY(waits->resume == bpf->progs.waits_resume ? links_attach(links, waits->resume) :
 						       attach_probe(waits));
-	if (bpf->rodata->configs[WAIT_BLOCKED].wanted)
-		TRY(links_attach(links, bpf->progs.waits_waking));
-	return links_attach(links, bpf->progs.waits_switch);
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (bpf_program__autoload(hooks[i]))
+			TRY(links_attach(links, hooks[i]));
+	}
+	return NULL;
 }
 
 static struct error *start(struct producer *producer)
@@ -196,9 +210,10 @@ static void push_open_wait(struct waits *waits, const struct open_wait *open, en
 
 	if (kind == WAIT_BLOCKED) {
 		record.payload = open->waker;
-		sample->head.time_ns -= open->length_ns[WAIT_RUNNABLE];
+		sample->head.time_ns = blocked_end_ns(sample->head.time_ns,
+						      open->absence.length_ns[WAIT_RUNNABLE]);
 	}
-	record.payload.length_ns = sample->period = open->length_ns[kind];
+	record.payload.length_ns = sample->period = open->absence.length_ns[kind];
 	record.payload.waits = 1;
 	memcpy(record.chain, open->kernel_chain, sizeof(record.chain));
 	sample->event = sender->events[slot].index;
@@ -240,7 +255,7 @@ static struct error *close_waits(struct waits *waits)
 		if (size != sizeof(open))
 			break;
 		for (int kind = 0; kind < WAIT_KINDS; kind++) {
-			if (open.present[kind] && waits->bpf->rodata->configs[kind].wanted)
+			if (open.absence.present[kind] && waits->bpf->rodata->configs[kind].wanted)
 				push_open_wait(waits, &open, kind);
 		}
 	}

@@ -26,14 +26,25 @@ struct wait_config {
 	__u64 budget; /* or: samples a second on each CPU, beyond which short waits are sampled */
 };
 
+/* One time off the CPU. */
+struct absence {
+	__u64 length_ns[WAIT_KINDS];
+	bool present[WAIT_KINDS];
+};
+
 /* A thread that is off its CPU when the recording ends. */
 struct open_wait {
 	struct wire_sample sample; /* ends now */
-	__u64 length_ns[WAIT_KINDS];
-	bool present[WAIT_KINDS];
+	struct absence absence;
 	bool has_user_side;
 	__u64 arrivals; /* the third number of its schedstat */
 	struct wait_payload waker;
 	struct stack_saved_regs regs;
 	__u64 kernel_chain[SEND_KERNEL_DEPTH];
 };
+
+/* A snapshot of a stack is found by its time, so a thread's two samples must not share one. */
+static inline __u64 blocked_end_ns(__u64 now_ns, __u64 runnable_ns)
+{
+	return now_ns - (runnable_ns ?: 1);
+}

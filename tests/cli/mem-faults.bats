@@ -14,10 +14,11 @@ assert_accounted() {
 	assert_equal "$(($(stat_of samples) + $(stat_of filtered) + $(stat_of lost)))" "$(stat_of count)"
 }
 
+# bats test_tags=core
 @test "the signature filter keeps the workload's 3000 loads" {
 	need_fault_tracepoint
 	trc record -e mem-faults -c 1 --filter 'mem_op == load, mem_dtlb > l1_hit' -- faults 4
-	assert_equal "$(trc script --filter "$OWN_PAGES" -F ip,sym | awk '{ print $2 }' | uniq -c | xargs)" \
+	assert_equal "$(trc script --filter "$OWN_PAGES" -F ip,sym | grep -o '[a-z]*_page' | uniq -c | xargs)" \
 		'3000 load_page'
 	assert_between "$(stat_of filtered)" 1000 1200
 	assert_accounted
@@ -55,7 +56,7 @@ assert_accounted() {
 	start faults 1000000
 	trc record -g -e mem-faults --filter "$OWN_PAGES" -- sh -c 'faults 1; faults 1; true'
 	assert_equal "$(stat_of samples)" 2000
-	assert_equal "$(trc export -f folded | awk '/;main;touch_pages;load_page / { print $NF }')" 1500
+	assert_equal "$(trc export -f folded | awk '/;main;touch_pages;load_page[^;]* / { print $NF }')" 1500
 	trc record --no-inherit -e mem-faults --filter "$OWN_PAGES" -- sh -c 'faults 1; true'
 	assert_equal "$(stat_of samples)" 0
 }

@@ -41,6 +41,7 @@ agrees_with_schedstat() {
 	local pid=$! before after
 	await is_asleep "$pid" cat
 	read -ra before <"/proc/$pid/schedstat"
+	# shellcheck disable=SC2016
 	trc runqlat --json -p "$pid" -- sh -c \
 		'for i in 1 2 3 4 5; do echo >pipe; until [ "$(wc -l <echoed)" = $i ]; do sleep 0.01; done; done; sleep 0.1' >waits.json
 	read -ra after <"/proc/$pid/schedstat"
@@ -49,6 +50,7 @@ agrees_with_schedstat() {
 	assert_between "$(jq .waits waits.json)" 5 20
 }
 
+# bats test_tags=core
 @test "the text has the figures and a histogram, for each thread on request" {
 	need_root
 	run -0 trc runqlat -- naps 20 100

@@ -15,7 +15,8 @@ in_new_cgroup() {
 	local root status=0
 	root=$(findmnt -nt cgroup2 -o TARGET | head -n 1)
 	export CGROUP=$root/trc-test-$BASHPID
-	[[ -n $root ]] && mkdir "$CGROUP" "$CGROUP/below" || skip "needs a writable cgroup2 mount"
+	[[ -n $root ]] || skip "needs a cgroup2 mount"
+	mkdir "$CGROUP" "$CGROUP/below" || skip "needs a writable cgroup2 mount"
 	"$@" || status=$?
 	await rmdir "$CGROUP/below" "$CGROUP"
 	return "$status"

@@ -1,6 +1,7 @@
 /*
  * pingpong ROUNDS [SLEEP_MS]: two threads on one CPU pass a byte back and forth through pipes, two
- * switches a round. Halfway, the first sleeps once in interlude(). Prints "TID LIFETIME_NS" for it.
+ * switches a round. Halfway, the first sleeps once in interlude(). Prints "TID LIFETIME_NS CPU_NS"
+ * for it.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -61,6 +62,6 @@ int main(int argc, char **argv)
 	ping(rounds - rounds / 2);
 	close(there[1]);
 	pthread_join(partner, NULL);
-	printf("%d %ld\n", gettid(), now_ns() - start_ns);
+	printf("%d %ld %ld\n", gettid(), now_ns() - start_ns, thread_cpu_us() * 1000);
 	return 0;
 }
