@@ -113,10 +113,13 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 		log_warn("%s", *note);
 	if (recording->incomplete && !recording->notes.count)
 		log_warn("the recording is incomplete");
-	if (reading->selection.times.ranges.count && !selector.passed)
+	if (selector.columns && !selector.passed)
 		log_warn(
-			"no sample is selected; in --time, plain numbers are seconds as trc script "
-			"prints them, and 1s,2s counts from the start");
+			"no sample is selected%s",
+			reading->selection.times.ranges.count ?
+				"; in --time, plain numbers are seconds as trc script prints them, "
+				"and 1s,2s counts from the start" :
+				"");
 	filter_stage_warn(stage);
 	return NULL;
 }
