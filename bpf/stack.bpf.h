@@ -16,6 +16,9 @@ enum {
 	STACK_GUESS = 64 << 10, /* how much to copy of a stack whose top is unknown */
 	STACK_SIGNAL_FRAME = 16 << 10, /* the most that the kernel pushes for a signal */
 	STACK_GO_FRAMES = 128, /* the most that Go's runtime has on a thread's own stack */
+	STACK_PLAIN_PAGES = 8, /* the innermost, which are sent as they are */
+	STACK_KNOWN_PAGES = 1024,
+	STACK_HASH_WORDS = 32, /* in one turn of the loop */
 	STACK_SCRATCHES = 3,
 	STACK_PF_KERNEL_ONLY = 0x00200010, /* PF_KTHREAD and PF_IO_WORKER */
 };
@@ -38,8 +41,15 @@ struct stack_scratch {
 	__u64 sp, fp, goroutine, ucontext;
 	__u32 top_known, sent, ring_full;
 	struct stack_saved_regs saved;
+	__u64 salt, lanes[4]; /* of a page's hash */
+	__u64 known[STACK_KNOWN_PAGES]; /* the hashes of pages that were sent from here */
+	struct wire_stack page_record;
+	__u64 page[STACK_PAGE / 8];
 	struct wire_stack record;
-	__u8 data[STACK_RECORD_PAGES * STACK_PAGE];
+	union {
+		__u8 data[STACK_RECORD_PAGES * STACK_PAGE];
+		__u64 hashes[STACK_RECORD_PAGES * STACK_PAGE / 8];
+	};
 };
 
 /* Several for each CPU, because a uprobe's program can be preempted by another. */
@@ -66,20 +76,24 @@ static __always_inline bool stack_has_user_side(void)
 	return !(stack_task()->flags & STACK_PF_KERNEL_ONLY);
 }
 
+static __always_inline bool stack_output(const struct stack_job *job, struct wire_stack *record,
+					 __u64 size)
+{
+	if (!bpf_perf_event_output(job->ctx, job->outputs, BPF_F_CURRENT_CPU, &record->head.kind,
+				   sizeof(*record) - sizeof(record->head.size) + size))
+		return true;
+	job->scratch->ring_full = true;
+	return false;
+}
+
 static __always_inline void stack_flush(const struct stack_job *job)
 {
 	struct stack_scratch *scratch = job->scratch;
-	struct wire_stack *record = &scratch->record;
-	__u64 size = record->size;
+	__u64 size = scratch->record.size;
 
-	if (size > sizeof(scratch->data))
-		return;
-	if (bpf_perf_event_output(job->ctx, job->outputs, BPF_F_CURRENT_CPU, &record->head.kind,
-				  sizeof(*record) - sizeof(record->head.size) + size))
-		scratch->ring_full = true;
-	else
+	if (size <= sizeof(scratch->data) && stack_output(job, &scratch->record, size))
 		scratch->sent = true;
-	record->size = 0;
+	scratch->record.size = 0;
 }
 
 /* Adds a page to the record. Sends it when it is full, and before a page that is not in memory. */
@@ -103,12 +117,73 @@ static long stack_copy_page(__u32 index, const struct stack_job *job)
 		scratch->record.size += size;
 	scratch->at += size;
 
-	bool done = scratch->at >= scratch->end || (absent && index > 1 && !scratch->top_known);
+	if (absent && index > 1 && !scratch->top_known)
+		scratch->end = scratch->at;
+
+	bool done = scratch->at >= scratch->end || index == STACK_PLAIN_PAGES - 1;
 
 	filled = scratch->record.size;
 	if (filled && (done || absent || filled > sizeof(scratch->data) - STACK_PAGE))
 		stack_flush(job);
 	return done || scratch->ring_full;
+}
+
+static __always_inline __u64 stack_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+static long stack_hash_words(__u32 index, const struct stack_job *job)
+{
+	struct stack_scratch *scratch = job->scratch;
+	const __u64 *words = scratch->page + index * STACK_HASH_WORDS % (STACK_PAGE / 8);
+
+#pragma unroll
+	for (int lane = 0; lane < 4; lane++) {
+		__u64 hash = scratch->lanes[lane];
+
+#pragma unroll
+		for (int i = lane; i < STACK_HASH_WORDS; i += 4)
+			hash = stack_mix(hash, words[i]);
+		scratch->lanes[lane] = hash;
+	}
+	return 0;
+}
+
+/* Adds a page's hash to the record, and sends the page unless that was done a moment ago. */
+static long stack_name_page(__u32 index, const struct stack_job *job)
+{
+	struct stack_scratch *scratch = job->scratch;
+	__u64 hash = 0;
+
+	if (!bpf_probe_read_user(scratch->page, STACK_PAGE, (void *)scratch->at)) {
+		struct stack_job inner = *job;
+		__u64 *lanes = scratch->lanes;
+
+		lanes[0] = lanes[1] = lanes[2] = lanes[3] = scratch->salt;
+		bpf_loop(STACK_PAGE / 8 / STACK_HASH_WORDS, stack_hash_words, &inner, 0);
+		hash = stack_mix(stack_mix(stack_mix(stack_mix(1, lanes[0]), lanes[1]), lanes[2]),
+				 lanes[3]);
+
+		/* Stacks lie a round distance apart, so each gets its own start in the table. */
+		__u64 *known =
+			&scratch->known[(scratch->at / STACK_PAGE + stack_mix(0, scratch->end)) %
+					STACK_KNOWN_PAGES];
+
+		if (*known != hash) {
+			scratch->page_record.addr = hash;
+			if (!stack_output(job, &scratch->page_record, STACK_PAGE))
+				return 1;
+			*known = hash;
+		}
+	} else if (!scratch->top_known) {
+		return 1;
+	}
+	scratch->hashes[index % (sizeof(scratch->hashes) / 8)] = hash;
+	scratch->record.size += sizeof(hash);
+	scratch->at += STACK_PAGE;
+	return scratch->at >= scratch->end;
 }
 
 static __always_inline bool stack_is_below(__u64 sp, __u64 top)
@@ -165,7 +240,19 @@ static __always_inline void stack_copy(struct stack_job *job, __u64 sp, __u64 to
 	scratch->top_known = top != 0;
 	scratch->at = (sp - STACK_RED_ZONE) & ~7ULL;
 	scratch->end = ((top ?: sp + STACK_GUESS) + 7) & ~7ULL;
-	bpf_loop(STACK_LIMIT / STACK_PAGE + 3, stack_copy_page, job, 0);
+	bpf_loop(STACK_PLAIN_PAGES, stack_copy_page, job, 0);
+	if (scratch->at >= scratch->end || scratch->ring_full)
+		return;
+
+	scratch->salt = stack_mix(~0ULL, scratch->record.head.time_ns / WIRE_STACK_PAGE_LIFE_NS);
+	scratch->page_record.head = scratch->record.head;
+	scratch->page_record.flags = WIRE_STACK_PAGE;
+	scratch->page_record.size = STACK_PAGE;
+	scratch->record.addr = scratch->at;
+	bpf_loop(STACK_LIMIT / STACK_PAGE, stack_name_page, job, 0);
+	scratch->record.flags |= WIRE_STACK_HASHES;
+	stack_flush(job);
+	scratch->record.flags &= ~WIRE_STACK_HASHES;
 }
 
 /* The outermost ucontext on a signal stack describes that stack, which gives it away. */

@@ -12,7 +12,7 @@
 #endif
 
 enum {
-	STACK_PAGE = 4096,
-	STACK_RECORD_PAGES = 7, /* a per-CPU value holds 32 KiB */
+	STACK_PAGE = WIRE_STACK_PAGE_SIZE,
+	STACK_RECORD_PAGES = 4, /* a per-CPU value holds 32 KiB */
 	STACK_LIMIT = 2 << 20,
 };

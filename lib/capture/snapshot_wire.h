@@ -8,7 +8,15 @@ enum wire_stack_flags {
 	WIRE_STACK_BY_CPU = 1 << 0, /* for a perf event's sample: `owner` is a CPU, not a thread */
 	WIRE_STACK_32_BIT = 1 << 1,
 	WIRE_STACK_GONE = 1 << 2, /* exec or exit has discarded the thread's user stack */
+	/*
+	 * The outer pages of a deep stack seldom change, so they are sent once and then named by
+	 * their hashes. Such a name holds for WIRE_STACK_PAGE_LIFE_NS at most.
+	 */
+	WIRE_STACK_PAGE = 1 << 3, /* no part of a snapshot: one page, whose hash is in `addr` */
+	WIRE_STACK_HASHES = 1 << 4, /* a hash for each page from `addr` on; 0 for an absent one */
 };
+
+enum { WIRE_STACK_PAGE_SIZE = 4096, WIRE_STACK_PAGE_LIFE_NS = 1 << 25 };
 
 /*
  * A snapshot is one or more of these with the same time and owner, each followed by `size` bytes

@@ -6,24 +6,43 @@
 /* The most time that can pass between a perf sample's timestamp and its snapshot's. */
 #define MAX_SKEW_NS (200 * NS_PER_MS)
 
+/* Named pages can be many, so they are kept no longer than their samples are likely to need. */
+#define PAGE_KEPT_NS (3ULL * WIRE_STACK_PAGE_LIFE_NS)
+
+/* The data of one record, or of several that adjoin. */
+struct part {
+	u64 addr, size;
+	bool hashes;
+};
+
 struct snapshot {
 	struct snapshot *next; /* in its queue, by time */
 	u64 time_ns;
 	u32 flags;
 	u64 regs[UNWIND_REGS_COUNT];
-	VEC(struct stack_piece) pieces; /* their `data` is set when the snapshot is taken */
-	VEC(u8) bytes;
+	VEC(struct part) parts;
+	struct buf data;
+};
+
+struct page {
+	u64 time_ns;
+	u8 *bytes;
 };
 
 struct queue {
 	struct snapshot *first, *last;
 };
 
+DEFINE_MAP(page_map, u64, struct page, hash_u64, map_equal)
 DEFINE_MAP(queue_map, u32, struct queue, hash_u64, map_equal)
 
 struct snapshots {
 	struct queue_map by_cpu, by_thread;
+	struct page_map pages; /* by hash */
+	/* The stack that was taken last. */
 	struct snapshot *taken;
+	VEC(struct stack_piece) pieces;
+	struct buf joined;
 	/* Kernels stamp a sample before its BPF program runs (positive), or after (negative). */
 	s64 stamped_first;
 };
@@ -32,8 +51,8 @@ static void snapshot_free(struct snapshot *snapshot)
 {
 	if (!snapshot)
 		return;
-	vec_release(&snapshot->pieces);
-	vec_release(&snapshot->bytes);
+	vec_release(&snapshot->parts);
+	buf_release(&snapshot->data);
 	free(snapshot);
 }
 
@@ -89,6 +108,18 @@ struct snapshots *snapshots_new(void)
 	return NEW(struct snapshots);
 }
 
+static void add_page(struct snapshots *snapshots, const struct wire_stack *record)
+{
+	if (record->size != WIRE_STACK_PAGE_SIZE)
+		return;
+
+	struct page *page = page_map_slot(&snapshots->pages, record->addr);
+
+	page->time_ns = MAX(page->time_ns, record->head.time_ns);
+	if (!page->bytes)
+		page->bytes = xmemdup(record + 1, WIRE_STACK_PAGE_SIZE);
+}
+
 void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 {
 	const struct wire_stack *part = (const struct wire_stack *)record;
@@ -96,44 +127,80 @@ void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 
 	if (size < sizeof(*part) || part->size > size - sizeof(*part))
 		return;
+	if (part->flags & WIRE_STACK_PAGE) {
+		add_page(snapshots, part);
+		return;
+	}
 
 	struct queue_map *queues =
 		part->flags & WIRE_STACK_BY_CPU ? &snapshots->by_cpu : &snapshots->by_thread;
 	struct snapshot *snapshot =
 		queue_slot(queue_map_slot(queues, part->owner), record->time_ns);
-	struct stack_piece *last = snapshot->pieces.count ? &vec_last(&snapshot->pieces) : NULL;
+	struct part *last = snapshot->parts.count ? &vec_last(&snapshot->parts) : NULL;
+	bool hashes = part->flags & WIRE_STACK_HASHES;
 
 	snapshot->flags = part->flags;
 	memcpy(snapshot->regs, part->regs, sizeof(snapshot->regs));
 	if (!part->size)
 		return;
-	if (last && last->addr + last->size == part->addr)
+	if (last && !last->hashes && !hashes && last->addr + last->size == part->addr)
 		last->size += part->size;
 	else
-		vec_push(&snapshot->pieces, (struct stack_piece){ part->addr, part->size, NULL });
-	vec_reserve(&snapshot->bytes, part->size);
-	memcpy(snapshot->bytes.items + snapshot->bytes.count, part + 1, part->size);
-	snapshot->bytes.count += part->size;
+		vec_push(&snapshot->parts, (struct part){ part->addr, part->size, hashes });
+	buf_add(&snapshot->data, part + 1, part->size);
+}
+
+static void add_piece(struct snapshots *snapshots, u64 addr, const u8 *data, u64 size)
+{
+	struct stack_piece *last = snapshots->pieces.count ? &vec_last(&snapshots->pieces) : NULL;
+
+	if (last && last->addr + last->size == addr && last->data + last->size == data)
+		last->size += size;
+	else
+		vec_push(&snapshots->pieces, (struct stack_piece){ addr, size, data });
+}
+
+/* Lays the named pages end to end in `joined`, which has room for them. */
+static void add_named_pages(struct snapshots *snapshots, u64 addr, struct cursor hashes)
+{
+	for (; cursor_left(&hashes); addr += WIRE_STACK_PAGE_SIZE) {
+		const struct page *page = page_map_find(&snapshots->pages, cursor_u64(&hashes));
+		struct buf *joined = &snapshots->joined;
+
+		if (!page)
+			continue;
+		add_piece(snapshots, addr, (const u8 *)joined->data + joined->size,
+			  WIRE_STACK_PAGE_SIZE);
+		buf_add(joined, page->bytes, WIRE_STACK_PAGE_SIZE);
+	}
 }
 
 static void take_first(struct snapshots *snapshots, struct queue *queue, struct user_stack *stack)
 {
 	struct snapshot *snapshot = queue_pop(queue);
-	const u8 *data = snapshot->bytes.items;
+	const u8 *data = (const u8 *)snapshot->data.data;
+	u64 named = 0;
 
 	snapshot_free(snapshots->taken);
 	snapshots->taken = snapshot;
-	vec_for_each(piece, &snapshot->pieces) {
-		piece->data = data;
-		data += piece->size;
+	snapshots->pieces.count = snapshots->joined.size = 0;
+	vec_for_each(part, &snapshot->parts)
+		named += part->hashes ? part->size / sizeof(u64) + 1 : 0;
+	buf_reserve(&snapshots->joined, named * WIRE_STACK_PAGE_SIZE);
+	vec_for_each(part, &snapshot->parts) {
+		if (part->hashes)
+			add_named_pages(snapshots, part->addr, cursor_over(data, part->size));
+		else
+			add_piece(snapshots, part->addr, data, part->size);
+		data += part->size;
 	}
 	*stack = (struct user_stack){
 		.abi = snapshot->flags & WIRE_STACK_32_BIT ? PERF_SAMPLE_REGS_ABI_32 :
 							     PERF_SAMPLE_REGS_ABI_64,
 		.regs_mask = UNWIND_REGS_MASK,
 		.regs = snapshot->regs,
-		.pieces = snapshot->pieces.items,
-		.piece_count = snapshot->pieces.count,
+		.pieces = snapshots->pieces.items,
+		.piece_count = snapshots->pieces.count,
 		.in_kernel = stack->in_kernel,
 		.gone = snapshot->flags & WIRE_STACK_GONE,
 	};
@@ -206,12 +273,27 @@ static void queues_drop_until(struct queue_map *queues, u64 time_ns)
 	*queues = kept;
 }
 
+static void pages_drop_until(struct page_map *pages, u64 time_ns)
+{
+	struct page_map kept = { 0 };
+
+	map_for_each(entry, pages) {
+		if (entry->value.time_ns > time_ns)
+			*page_map_slot(&kept, entry->key) = entry->value;
+		else
+			free(entry->value.bytes);
+	}
+	page_map_release(pages);
+	*pages = kept;
+}
+
 void snapshots_expire(struct snapshots *snapshots, u64 time_ns)
 {
 	if (time_ns <= MAX_SKEW_NS)
 		return;
 	queues_drop_until(&snapshots->by_cpu, time_ns - MAX_SKEW_NS);
 	queues_drop_until(&snapshots->by_thread, time_ns - MAX_SKEW_NS);
+	pages_drop_until(&snapshots->pages, time_ns - PAGE_KEPT_NS);
 }
 
 void snapshots_free(struct snapshots *snapshots)
@@ -220,6 +302,9 @@ void snapshots_free(struct snapshots *snapshots)
 		return;
 	queues_drop_until(&snapshots->by_cpu, UINT64_MAX);
 	queues_drop_until(&snapshots->by_thread, UINT64_MAX);
+	pages_drop_until(&snapshots->pages, UINT64_MAX);
 	snapshot_free(snapshots->taken);
+	vec_release(&snapshots->pieces);
+	buf_release(&snapshots->joined);
 	free(snapshots);
 }

@@ -63,6 +63,47 @@ NAMED static void case_too_deep(void)
 	shallow_recurse(9000);
 }
 
+NAMED static void descend(int frames, void (*bottom)(void)) /* NOLINT(misc-no-recursion) */
+{
+	volatile char room[256];
+
+	room[0] = 1;
+	if (frames > 1)
+		descend(frames - 1, bottom);
+	else
+		bottom();
+	room[1] = room[0];
+}
+
+NAMED static void in_first(void)
+{
+	spin_ms(1);
+}
+
+NAMED static void in_second(void)
+{
+	spin_ms(1);
+}
+
+NAMED static void first(void)
+{
+	descend(400, in_first);
+}
+
+NAMED static void second(void)
+{
+	descend(400, in_second);
+}
+
+/* No leaf(). The two stacks differ at their ends alone, which are more than 100 KiB apart. */
+NAMED static void case_changing(void)
+{
+	for (long ms = 0; ms < run_ms; ms += 2) {
+		first();
+		second();
+	}
+}
+
 /* Deeper than the kernel's default copy of 8 KiB, and within its largest. */
 NAMED static void case_medium(void)
 {
@@ -243,14 +284,23 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	{ "plain", case_plain },	 { "deep", case_deep },
-	{ "too_deep", case_too_deep },	 { "medium", case_medium },
-	{ "sparse", case_sparse },	 { "too_large", case_too_large },
-	{ "thread", case_thread },	 { "callback", case_callback },
-	{ "signal", case_signal },	 { "altstack", case_altstack },
-	{ "last_call", case_last_call }, { "realigned", case_realigned },
-	{ "vdso", case_vdso },		 { "plt", case_plt },
-	{ "kernel", case_kernel },	 { "jit", case_jit },
+	{ "plain", case_plain },
+	{ "deep", case_deep },
+	{ "changing", case_changing },
+	{ "too_deep", case_too_deep },
+	{ "medium", case_medium },
+	{ "sparse", case_sparse },
+	{ "too_large", case_too_large },
+	{ "thread", case_thread },
+	{ "callback", case_callback },
+	{ "signal", case_signal },
+	{ "altstack", case_altstack },
+	{ "last_call", case_last_call },
+	{ "realigned", case_realigned },
+	{ "vdso", case_vdso },
+	{ "plt", case_plt },
+	{ "kernel", case_kernel },
+	{ "jit", case_jit },
 	{ "bad_jit", case_bad_jit },
 };
 

@@ -97,6 +97,29 @@ TEST(adjoining_parts_become_one_piece)
 	assert_int_equal(*(const u64 *)stack.pieces[1].data, 13);
 }
 
+TEST(a_named_page_stands_in_for_its_hash_unless_it_never_came)
+{
+	AUTO(snapshots) struct snapshots *snapshots = snapshots_new();
+	struct user_stack stack = { 0 };
+	struct {
+		struct wire_stack head;
+		u64 words[WIRE_STACK_PAGE_SIZE / 8];
+	} page = { { { sizeof(page) - 4, WIRE_STACK, 50 },
+		     .flags = WIRE_STACK_PAGE,
+		     .addr = 777,
+		     .size = WIRE_STACK_PAGE_SIZE },
+		   { 21 } };
+
+	snapshots_add(snapshots, &page.head.head);
+	add(snapshots, WIRE_STACK_HASHES, TID, 100, 1, SP, 776);
+	add(snapshots, WIRE_STACK_HASHES, TID, 100, 1, SP + WIRE_STACK_PAGE_SIZE, 777);
+	assert_true(snapshots_take_wire(snapshots, TID, 100, &stack));
+	assert_int_equal(stack.piece_count, 1);
+	assert_int_equal(stack.pieces[0].addr, SP + WIRE_STACK_PAGE_SIZE);
+	assert_int_equal(stack.pieces[0].size, WIRE_STACK_PAGE_SIZE);
+	assert_int_equal(first_word(&stack), 21);
+}
+
 TEST(a_threads_snapshots_may_arrive_out_of_order)
 {
 	AUTO(snapshots) struct snapshots *snapshots = snapshots_new();
@@ -127,6 +150,7 @@ int main(void)
 		cmocka_unit_test(a_lost_samples_snapshot_is_skipped_where_the_kernel_stamps_first),
 		cmocka_unit_test(a_later_snapshot_is_left_where_the_kernel_stamps_last),
 		cmocka_unit_test(adjoining_parts_become_one_piece),
+		cmocka_unit_test(a_named_page_stands_in_for_its_hash_unless_it_never_came),
 		cmocka_unit_test(a_threads_snapshots_may_arrive_out_of_order),
 		cmocka_unit_test(snapshots_without_samples_are_dropped),
 	};
