@@ -14,7 +14,7 @@ struct filter_hook {
 	const struct event *event; /* with the filter's columns among its own */
 	/*
 	 * BPF_PROG_TYPE_PERF_EVENT: attach the program with PERF_EVENT_IOC_SET_BPF. The event's
-	 * sample_type must have the bit of each of the filter's columns, TID and TIME included.
+	 * sample_type has TID, TIME and the filter's columns, but needs neither CPU nor PERIOD.
 	 *
 	 * Any other type: a program of that type fills a struct wire_sample, with its payload
 	 * behind it, and tail-calls this one, which counts a drop and returns 0, or tail-calls
