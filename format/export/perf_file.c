@@ -4,9 +4,6 @@
 #include "format/export/perf.h"
 #include "format/perfdata/layout.h"
 
-/* perf refuses an attribute that is larger than its own, unless the rest is zero. */
-#define ATTR_SIZE sizeof(struct perf_event_attr)
-
 struct attr_entry {
 	struct perf_event_attr attr;
 	struct perfdata_section ids;
@@ -40,7 +37,7 @@ u64 perf_sample_type(const struct event *event)
 static struct perf_event_attr make_attr(const struct event *event)
 {
 	struct perf_event_attr attr = {
-		.size = ATTR_SIZE,
+		.size = sizeof(struct perf_event_attr),
 		.type = event->type,
 		.config = event->config,
 		.sample_period = event->rate ?: 1,
@@ -87,6 +84,11 @@ static void add_sized(struct buf *out, const char *text)
 static void add_tracing_data(struct buf *out, const struct recording *recording)
 {
 	static const char magic[] = "\x17\x08\x44tracing0.6";
+	/* Samples come in no ftrace pages, but perf learns the size of a long from this. */
+	static const char page_format[] =
+		"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+		"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+		"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n";
 	u32 count = 0;
 
 	vec_for_each(event, &recording->events)
@@ -98,7 +100,7 @@ static void add_tracing_data(struct buf *out, const struct recording *recording)
 	buf_char(out, sizeof(u64)); /* the size of a long */
 	buf_u32(out, 4096); /* and of a page */
 	buf_add(out, "header_page", sizeof("header_page"));
-	add_sized(out, "");
+	add_sized(out, page_format);
 	buf_add(out, "header_event", sizeof("header_event"));
 	add_sized(out, "");
 	buf_u32(out, 0); /* ftrace's own events */
@@ -125,7 +127,7 @@ static void add_command(struct buf *out, const struct recording *recording)
 static void add_event_names(struct buf *out, const struct recording *recording)
 {
 	buf_u32(out, recording->events.count);
-	buf_u32(out, ATTR_SIZE);
+	buf_u32(out, sizeof(struct perf_event_attr));
 	for (u32 i = 0; i < recording->events.count; i++) {
 		add_attr(out, &recording->events.items[i]);
 		buf_u32(out, 1);

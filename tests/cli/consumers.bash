@@ -43,12 +43,13 @@ record_wall() {
 }
 
 # The program runs from a file that is gone, whose path the kernel ends with " (deleted)".
+# shellcheck disable=SC2094
 record_awkward() {
-	cp "$WORKLOADS/names" "gone (1)"
+	cp "$WORKLOADS/names" gone
 	{
-		rm "gone (1)"
+		rm gone
 		record_once awkward -e cpu-clock -c 1000000 -g -- /proc/self/fd/7 20 "${AWKWARD_NAMES[@]}"
-	} 7<"gone (1)"
+	} 7<gone
 }
 
 # weight_of [JQ-CONDITION]: the sum of the periods of the samples in TRACE that meet it.

@@ -18,7 +18,8 @@ pprof_total() {
 # names are compared in the workloads, and for two functions of the kernel.
 assert_perf_reads_the_same() {
 	local options=(--no-inline --ns -F "${2:-comm,pid,tid,cpu,time,period,event,ip,sym,symoff,dso}")
-	local unname='/workloads\/| (do_syscall_64|handle_mm_fault)\+/! s/^(\t *[0-9a-f]+) .* \(/\1 (/'
+	local unname='s/\((\[bpf\]|bpf_[a-z0-9_]*)\)$/(bpf)/
+		/workloads\/| (do_syscall_64|handle_mm_fault)\+/! s/^(\t *[0-9a-f]+) .* \(/\1 (/'
 	trc script -i "$TRACE" "${options[@]}" | grep -vE '\[(truncated|blocked|runnable)\]' |
 		sed -E "$unname" >expected
 	"$PERF" script -i "$1" "${options[@]}" | sed -E "$unname" >actual
@@ -50,7 +51,7 @@ record_two_events() {
 	trc export -i "$TRACE" >stacks
 	assert_equal "$(sum_lines <stacks)" "$(weight_of)"
 	assert_equal "$(grep ';run;work' stacks | cut -d';' -f1 | LC_ALL=C sort -u | paste -sd'|')" \
-		'#x|7|</script><b>|Worker 3|[unnamed]|a:b 1 [|pool 1/2|two?lines|��"\'
+		"#x|7|</script><b>|Worker 3|[unnamed]|a:b 1 [|pool 1/2|two?lines|��\"\\"
 }
 
 @test "patterns and selections apply to every format" {
@@ -161,7 +162,7 @@ record_two_events() {
 	trc export -i "$TRACE" -o p.perf.data.txt
 	node "$CONSUMERS/perfview.js" <p.perf.data.txt >seen
 	assert_equal "$(sum_lines <seen)" "$(weight_of)"
-	assert_equal "$(sum_lines 'gone _1_!work' <seen)" "$(weight_under work)"
+	assert_equal "$(sum_lines 'gone!work' <seen)" "$(weight_under work)"
 
 	need unzip
 	trc export -i "$TRACE" -o p.trace.zip
@@ -170,12 +171,13 @@ record_two_events() {
 
 @test "PerfView's rules give counts their proportions" {
 	need node
-	record_once faults -e page-faults -c 1 -g -- faults 4
+	cp "$WORKLOADS/faults" "faults (1)"
+	record_once copy -e page-faults -c 1 -g -- "./faults (1)" 4
 	trc export -i "$TRACE" -f perfview 2>note | node "$CONSUMERS/perfview.js" >seen
 
 	local per_ms
 	per_ms=$(sed -n 's/.*1 ms stands for \([0-9]*\) page-faults/\1/p' note)
-	assert_equal "$(sum_lines '!store_page' <seen)" $((1000 * 1000000 / per_ms))
+	assert_equal "$(sum_lines 'faults _1_!store_page' <seen)" $((1000 * 1000000 / per_ms))
 	assert_equal "$(sum_lines '!load_page' <seen)" $((3000 * 1000000 / per_ms))
 }
 
@@ -217,6 +219,7 @@ record_two_events() {
 	trc export -i "$TRACE" -o switches.data
 	assert_perf_reads_the_same switches.data tid,time,event
 	"$PERF" script -i switches.data | grep -qE 'prev_comm=naps|naps:[0-9]+ '
+	trc export -i "$TRACE" -f perf | assert_perf_reads_the_same - tid,time,event
 }
 
 @test "perf annotate finds the instructions" {
@@ -251,7 +254,7 @@ record_two_events() {
 	chmod 644 out/p.html
 	echo "not a trace" >bad
 	run -1 trc export -i bad -o out/p.html
-	run -1 bash -c 'ulimit -f 1; trc export -i "$0" -o out/p.html' "$TRACE"
+	run -1 prlimit --fsize=1000 trc export -i "$TRACE" -o out/p.html
 	assert_contains "$output" "File too large"
 	assert_equal "$(ls -A out) $(<out/p.html)" "p.html old"
 

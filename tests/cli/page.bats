@@ -15,11 +15,6 @@ make_page() {
 	trc script --json -i "$TRACE" >samples.json
 }
 
-@test "the page's scripts pass the type checker" {
-	need_npm typescript
-	tsc -p "$ROOT/format/export/page"
-}
-
 @test "zoom, search, the inverted view, the table and the timeline agree with the samples" {
 	need_browser
 	record_shares

@@ -40,5 +40,5 @@ samples_by_thread() {
 	record_awkward
 	trc script -i "$TRACE" | stackcollapse-perf >stacks
 	assert_equal "$(sum_lines <stacks)" "$(stat_of samples -i "$TRACE")"
-	assert_equal "$(sum_lines '`run,[^,]*`work[, ]' <stacks)" "$(samples_by_thread | sum_lines)"
+	assert_equal "$(sum_lines 'run[+][^,]*,[^,]*work[+]' <stacks)" "$(samples_by_thread | sum_lines)"
 }

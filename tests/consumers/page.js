@@ -203,6 +203,12 @@ const scenarios = {
 		await reader.assertFooter("store_page", sum(";store_page"));
 	},
 
+	// For the benchmark: the milliseconds until the first picture.
+	async opening(page, reader) {
+		await reader.settle();
+		console.log(await page.evaluate(() => performance.now()));
+	},
+
 	async diff(page, reader) {
 		await reader.descendTo("heavy");
 		assert.match((await reader.footer()).cost, /→ .*: \+/);

@@ -26,7 +26,10 @@ class App {
 		this.focus = 0;
 		/** The name in the footer. */
 		this.described = 0;
-		/** What the search found. @type {{names: Uint8Array, nodes: Uint8Array} | null} */
+		/**
+		 * What the search found.
+		 * @type {{names: Uint8Array, nodes: Uint8Array} | null}
+		 */
 		this.matches = null;
 		this.meanWeights = (data.diff ? data.metrics : []).map(({ cells }) =>
 			cells.weight.reduce((a, b) => a + b, 0) / cells.samples.reduce((a, b) => a + b, 0) || 0);
@@ -50,7 +53,10 @@ class App {
 		return formatWeight(weight, this.metric().time);
 	}
 
-	/** In a diff. @param {number} weight @param {number} second @returns {Comparison} */
+	/**
+	 * In a diff.
+	 * @param {number} weight @param {number} second @returns {Comparison}
+	 */
 	compare(weight, second) {
 		const [before, after] = this.filter.metric ? [second, weight] : [weight, second];
 		/* The rule of diff_is_noise(), with each profile's mean period. */
@@ -77,7 +83,10 @@ class App {
 		return palette.change(noise ? 0 : change / Math.max(before, after));
 	}
 
-	/** Fills the footer. @param {Cost} cost @param {number | null} self */
+	/**
+	 * Fills the footer.
+	 * @param {Cost} cost @param {number | null} self
+	 */
 	describe({ name, weight, second }, self) {
 		/** @param {number} part */
 		const amount = part => `${this.format(part)} (${formatShare(part, this.costs.weight)})`;
@@ -146,7 +155,10 @@ class App {
 	}
 }
 
-/** A test for names, or null if there is nothing to look for. @param {string} typedText */
+/**
+ * A test for names, or null if there is nothing to look for.
+ * @param {string} typedText
+ */
 function parseSearch(typedText) {
 	const text = typedText.trim(), lower = text.toLowerCase();
 	if (!/^\/.+\/$/.test(text))

@@ -31,7 +31,10 @@ function showLegend({ data, palette }) {
 	}
 }
 
-/** A switch and a total for each state, where the metric has several. @param {App} app */
+/**
+ * A switch and a total for each state, where the metric has several.
+ * @param {App} app
+ */
 function showStates(app) {
 	const holder = byId("states");
 	if (app.data.diff)
@@ -55,7 +58,10 @@ function showStates(app) {
 		holder.children[state].lastElementChild?.replaceChildren(app.format(weight)));
 }
 
-/** A button for each restriction, which lifts it. @param {App} app */
+/**
+ * A button for each restriction, which lifts it.
+ * @param {App} app
+ */
 function showChips(app) {
 	const { filter, timeline } = app;
 	const [thread] = [...filter.threads].map(index => app.data.threads[index]);
@@ -84,7 +90,10 @@ function showChips(app) {
 	byId("chips").replaceChildren(...chips);
 }
 
-/** Returns whether the key did something. @param {App} app @param {string} key */
+/**
+ * Returns whether the key did something.
+ * @param {App} app @param {string} key
+ */
 function pressGlobal(app, key) {
 	const lastChip = byId("chips").lastElementChild;
 	if (TABS[Number(key) - 1]) {

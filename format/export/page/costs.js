@@ -91,7 +91,10 @@ class Graph {
 		return { weight, second };
 	}
 
-	/** Marks the nodes whose stacks hold a marked name. @param {Uint8Array} names */
+	/**
+	 * Marks the nodes whose stacks hold a marked name.
+	 * @param {Uint8Array} names
+	 */
 	stacksWith(names) {
 		const marks = new Uint8Array(this.size);
 		for (let node = 1; node < this.size; node++)
@@ -164,7 +167,10 @@ class Costs {
 		return { self, total };
 	}
 
-	/** The weight of the marked nodes' own samples. @param {Uint8Array} nodes */
+	/**
+	 * The weight of the marked nodes' own samples.
+	 * @param {Uint8Array} nodes
+	 */
 	weightOf(nodes) {
 		return this.self.weight.reduce((sum, weight, node) => sum + weight * nodes[node], 0);
 	}

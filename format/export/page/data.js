@@ -45,7 +45,9 @@ async function decodeData(base64) {
 	for (let i = 0; i < text.length; i++)
 		bytes[i] = text.charCodeAt(i);
 
-	const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+	/* Older type checkers do not know this class. */
+	const inflate = new (/** @type {any} */ (window).DecompressionStream)("deflate");
+	const stream = new Blob([bytes]).stream().pipeThrough(inflate);
 	/** @type {PageData} */
 	const data = await new Response(stream).json();
 	const { parent } = data.nodes;

@@ -49,7 +49,10 @@ function freshContext(canvas, width, height) {
 	return context;
 }
 
-/** Runs `work` before the next frame, once however often it is asked for. @param {() => void} work */
+/**
+ * Runs `work` before the next frame, once however often it is asked for.
+ * @param {() => void} work
+ */
 function oncePerFrame(work) {
 	let waiting = false;
 	return () => {
@@ -86,7 +89,10 @@ class LazyList {
 		this.reach(this.step - 1);
 	}
 
-	/** The row at an index, made if need be. @param {number} index @returns {Element | undefined} */
+	/**
+	 * The row at an index, made if need be.
+	 * @param {number} index @returns {Element | undefined}
+	 */
 	reach(index) {
 		for (let next = this.body.childElementCount; next <= index && next < this.count; next++)
 			this.body.append(this.makeRow(next));

@@ -13,14 +13,23 @@ class Flame {
 		this.extent = byId("flame-extent");
 		this.canvas = typed("flame-canvas", HTMLCanvasElement);
 		this.tree = tree;
-		/** Each zoom so far, as a path, so that it outlasts a change of filter. @type {number[][]} */
+		/**
+		 * Each zoom so far, as a path, so that it outlasts a change of filter.
+		 * @type {number[][]}
+		 */
 		this.zooms = [];
 		this.zoomed = tree.root;
-		/** Where the keyboard is. @type {Branch | null} */
+		/**
+		 * Where the keyboard is.
+		 * @type {Branch | null}
+		 */
 		this.cursor = null;
 		/** @type {Branch | null} */
 		this.hovered = null;
-		/** By depth, from left to right. @type {Box[][]} */
+		/**
+		 * By depth, from left to right.
+		 * @type {Box[][]}
+		 */
 		this.rows = [];
 
 		const redraw = oncePerFrame(() => this.draw());
@@ -58,13 +67,13 @@ class Flame {
 		if (!width)
 			return;
 
-		this.zoomed = this.tree.follow(this.zooms.at(-1) ?? []);
+		this.zoomed = this.tree.follow(this.zooms[this.zooms.length - 1] ?? []);
 		this.rows = [];
 		for (let at = /** @type {Branch | null} */ (this.zoomed); at?.weight; at = at.parent)
 			this.rows[at.depth] = [{ branch: at, x: 0, width }];
 
 		const scale = width / this.zoomed.weight;
-		for (let row = this.rows.at(-1) ?? []; row.length;) {
+		for (let row = this.rows[this.zoomed.depth] ?? []; row.length;) {
 			row = row.flatMap(box => this.boxesUnder(box, scale));
 			this.rows.push(row);
 		}
@@ -154,7 +163,10 @@ class Flame {
 			Math.max(scroller.scrollTop, top + 4 * ROW_HEIGHT - scroller.clientHeight));
 	}
 
-	/** Where an arrow key leads. @param {Branch} from @param {string} key */
+	/**
+	 * Where an arrow key leads.
+	 * @param {Branch} from @param {string} key
+	 */
 	neighbour(from, key) {
 		if (key === "ArrowUp")
 			return from.parent;
@@ -165,7 +177,10 @@ class Flame {
 		return row[row.findIndex(box => box.branch === from) + (key === "ArrowLeft" ? -1 : 1)]?.branch;
 	}
 
-	/** Returns whether the key did something. @param {string} key */
+	/**
+	 * Returns whether the key did something.
+	 * @param {string} key
+	 */
 	press(key) {
 		const from = this.cursor ?? this.zoomed;
 		if (key.startsWith("Arrow")) {

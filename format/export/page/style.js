@@ -33,7 +33,10 @@ function signed(change, magnitude) {
 	return (change > 0 ? "+" : change < 0 ? "−" : "") + magnitude;
 }
 
-/** The name with "<…>" for its template arguments. @param {string} name */
+/**
+ * The name with "<…>" for its template arguments.
+ * @param {string} name
+ */
 function withoutTemplates(name) {
 	let short = "", depth = 0;
 	for (const [token] of name.matchAll(/operator ?(<=>|<<?=?|>>?=?|->)|->|\w+|[^]/g)) {
@@ -58,7 +61,10 @@ function fitName(context, name, width) {
 	if (fits(name))
 		return name;
 
-	/** The start of `text` that leaves room for `tail`. @param {string} text @param {string} tail */
+	/**
+	 * The start of `text` that leaves room for `tail`.
+	 * @param {string} text @param {string} tail
+	 */
 	const cut = (text, tail) => {
 		let length = Math.floor(text.length * width / context.measureText(text + tail).width);
 		while (length > 0 && !fits(text.slice(0, length) + tail))
@@ -80,7 +86,10 @@ function fitName(context, name, width) {
 	return start.length > 3 ? `${start}…::${text}` : text;
 }
 
-/** From 0 to 1, the same for the same text. @param {string} text */
+/**
+ * From 0 to 1, the same for the same text.
+ * @param {string} text
+ */
 function scatter(text) {
 	let hash = 0x811c9dc5;
 	for (let i = 0; i < text.length; i++)
@@ -111,7 +120,10 @@ class Palette {
 			`hsl(${hue} ${saturation}% ${88 - 22 * strength}%)`;
 	}
 
-	/** A module's frames share a hue. @param {number} kind @param {string} module @param {string} symbol */
+	/**
+	 * A module's frames share a hue.
+	 * @param {number} kind @param {string} module @param {string} symbol
+	 */
 	frame(kind, module, symbol) {
 		const strength = 0.3 + 0.5 * scatter(symbol);
 		switch (kind) {

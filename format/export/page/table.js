@@ -27,7 +27,10 @@ class NameTable {
 		];
 		this.sorted = this.columns[0];
 		this.descending = true;
-		/** The rows' names. @type {number[]} */
+		/**
+		 * The rows' names.
+		 * @type {number[]}
+		 */
 		this.order = [];
 		this.selected = 0;
 		byId("all-callers").onclick = () => app.focusOn(this.selected, "inverted");
@@ -166,7 +169,10 @@ class NameTable {
 		});
 	}
 
-	/** Returns whether the key did something. @param {string} key */
+	/**
+	 * Returns whether the key did something.
+	 * @param {string} key
+	 */
 	press(key) {
 		/** @type {Record<string, number | undefined>} */
 		const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -20, PageDown: 20, Home: -Infinity };

@@ -16,11 +16,17 @@ class Timeline {
 		this.list = new LazyList(this.scroller, byId("threads"), 24);
 		this.inputs = [typed("from", HTMLInputElement), typed("to", HTMLInputElement)];
 		this.magnify = typed("magnify", HTMLButtonElement);
-		/** The slices on show. @type {[number, number]} */
+		/**
+		 * The slices on show.
+		 * @type {[number, number]}
+		 */
 		this.view = [0, app.data.slices];
 		/** @type {Lane[]} */
 		this.lanes = [];
-		/** The current metric's cells, by thread. @type {number[][]} */
+		/**
+		 * The current metric's cells, by thread.
+		 * @type {number[][]}
+		 */
 		this.cellsOf = [];
 		this.shownMetric = -1;
 
@@ -141,7 +147,10 @@ class Timeline {
 		this.app.refilter();
 	}
 
-	/** A time in seconds, finely enough for what is on show. @param {number} slice */
+	/**
+	 * A time in seconds, finely enough for what is on show.
+	 * @param {number} slice
+	 */
 	seconds(slice) {
 		const perSlice = this.app.data.sliceNs / 1e9;
 		const digits = 3 - Math.floor(Math.log10((this.view[1] - this.view[0]) * perSlice));
@@ -184,7 +193,10 @@ class Timeline {
 		this.lanes.forEach(lane => this.drawLane(lane));
 	}
 
-	/** A lane's weight in `count` bins of LAYERS each. @param {number} thread @param {number} count */
+	/**
+	 * A lane's weight in `count` bins of LAYERS each.
+	 * @param {number} thread @param {number} count
+	 */
 	bin(thread, count) {
 		const { cells, time } = this.app.metric();
 		const own = this.cellsOf[thread], matched = this.app.matches?.nodes;

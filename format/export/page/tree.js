@@ -11,7 +11,10 @@ class Branch {
 		this.second = 0;
 		/** @type {number[]} */
 		this.nodes = [];
-		/** For each of `nodes`, the node whose amount it carries. @type {number[]} */
+		/**
+		 * For each of `nodes`, the node whose amount it carries.
+		 * @type {number[]}
+		 */
 		this.origins = [];
 		/** @type {Branch[] | undefined} */
 		this.children = undefined;
@@ -60,7 +63,10 @@ class Tree {
 		}
 	}
 
-	/** Heaviest first. @param {Branch} branch */
+	/**
+	 * Heaviest first.
+	 * @param {Branch} branch
+	 */
 	children(branch) {
 		if (branch.children)
 			return branch.children;
@@ -92,7 +98,10 @@ class Tree {
 			.sort((a, b) => b.weight - a.weight || a.name - b.name);
 	}
 
-	/** The branch at the end of a path, or as far along it as has weight. @param {number[]} path */
+	/**
+	 * The branch at the end of a path, or as far along it as has weight.
+	 * @param {number[]} path
+	 */
 	follow(path) {
 		let branch = this.root;
 		for (const name of path) {
