@@ -103,8 +103,7 @@ static void count_drop(struct assembler *as, enum bpf_prog_type type)
 	as_alu(as, BPF_LSH, BPF_REG_0, DROP_STRIDE_SHIFT);
 	as_map_value(as, BPF_REG_1, MAP_DROPS, 0);
 	as_alu_reg(as, BPF_ADD, BPF_REG_1, BPF_REG_0);
-	/* The kernel never runs two perf-event programs on a CPU at once. Others can be preempted.
-	 */
+	/* A CPU runs one perf-event program at a time. Other kinds can be preempted. */
 	if (type == BPF_PROG_TYPE_PERF_EVENT) {
 		as_load(as, BPF_REG_0, BPF_REG_1, 0, sizeof(u64));
 		as_alu(as, BPF_ADD, BPF_REG_0, 1);

@@ -24,8 +24,7 @@ DEFINE_AUTO(filter_stage)
  * sample of an event that it does not suit: drop unwanted events ahead of the stage.
  */
 void filter_stage_add(struct filter_stage *stage, int event, const struct filter *filter);
-/* Optional: names, for sym(), the frames that the recorder could not. The caller ends its segments.
- */
+/* Optional: names the frames that the recorder could not. The caller ends its segments. */
 void filter_stage_use_symbolizer(struct filter_stage *stage, struct symbolizer *symbolizer);
 /* Where to send batches, once the filters are added. With no filter it is `next` itself. */
 struct sink *filter_stage_sink(struct filter_stage *stage);

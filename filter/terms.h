@@ -1,5 +1,4 @@
-/* The one table of terms, which the checker, the evaluator, the emitters and the help all follow.
- */
+/* The one table of terms, which the checker, the evaluator, the emitters and the help follow. */
 #pragma once
 
 #include "lib/model/batch.h"
