@@ -12,6 +12,7 @@ enum {
 	WINDOWS_PER_SEC = 4,
 	LONG_WAIT_NS = 10000000, /* one this long is always a sample of its own */
 	OWED_SHARE = 128, /* a thread's samples lack at most this part of its total */
+	LONG_RUN_NS = 200000, /* a task that holds a CPU this long is remembered */
 	TRACING_FRAMES = 6, /* the most that lie between a program and the scheduler */
 };
 
@@ -45,6 +46,10 @@ struct cpu {
 	bool clock_started;
 	struct standing standing;
 	struct wait_payload holder;
+	struct {
+		__u64 start_ns, end_ns; /* on the run queue's clock */
+		struct wait_payload task;
+	} long_run; /* the latest */
 	__u32 kernel_skip;
 	struct pace {
 		__u64 window_ns, samples;
@@ -232,6 +237,31 @@ static __always_inline struct thread *depart(const struct task_struct *task, boo
 	return thread;
 }
 
+static __always_inline void note_long_run(const struct task_struct *prev)
+{
+	__u64 end_ns = prev->se.cfs_rq->rq->clock, arrival_ns = prev->sched_info.last_arrival;
+	struct cpu *cpu = end_ns - arrival_ns >= LONG_RUN_NS && prev->pid ? this_cpu() : NULL;
+
+	if (cpu) {
+		cpu->long_run.start_ns = arrival_ns;
+		cpu->long_run.end_ns = end_ns;
+		name_task(&cpu->long_run.task, prev);
+	}
+}
+
+/* The last task on the CPU is often one that only slipped in after the real holder. */
+static __always_inline void name_holder(struct cpu *cpu, const struct task_struct *prev)
+{
+	__u64 now_ns = prev->se.cfs_rq->rq->clock, end_ns = cpu->long_run.end_ns;
+	__u64 overlap_ns = least(since(end_ns, now_ns - cpu->standing.queued_ns),
+				 end_ns - cpu->long_run.start_ns);
+
+	if (overlap_ns > least(since(now_ns, end_ns), since(now_ns, prev->sched_info.last_arrival)))
+		cpu->holder = cpu->long_run.task;
+	else
+		name_task(&cpu->holder, prev);
+}
+
 SEC("tp_btf/sched_switch")
 int waits_switch(const __u64 *args)
 {
@@ -240,6 +270,8 @@ int waits_switch(const __u64 *args)
 	__u32 state = (__u8)args[0] ? 0 : args[3];
 	bool leaves = is_traced(prev), arrives = is_traced(next);
 
+	if (configs[WAIT_RUNNABLE].wanted)
+		note_long_run(prev);
 	if (state & TASK_DEAD) {
 		__u64 key = (__u64)prev;
 
@@ -254,7 +286,8 @@ int waits_switch(const __u64 *args)
 		cpu->arriving = (__u64)next;
 		cpu->clock_started = false;
 		read_standing(next, &cpu->standing);
-		name_task(&cpu->holder, prev);
+		if (configs[WAIT_RUNNABLE].wanted)
+			name_holder(cpu, prev);
 	}
 
 	struct thread *leaver = leaves ? depart(prev, state) : NULL;

@@ -10,7 +10,7 @@ enum wait_kind { WAIT_BLOCKED, WAIT_RUNNABLE, WAIT_KINDS };
 
 struct wait_payload {
 	__u64 length_ns;
-	/* Who woke the thread, or who held the CPU last. */
+	/* Who woke the thread, or who held the CPU. */
 	char comm[16];
 	__s32 pid, tid;
 	__u32 waits; /* how many the sample stands for */

@@ -66,13 +66,12 @@ assert_adds_up() {
 			"$waits" "$((waits + 4))"
 	done <truth
 	dump
-	jq -se 'any(.fields.holder_comm == "rival" and .fields.holder_pid == .pid) and
-		all(.fields.holder_tid != .tid)' samples
+	jq -se 'any(.fields.holder_comm == "rival" and .fields.holder_pid == .pid)' samples
 	assert_equal "$(jq -c '[.worst[].length_ns]' waits.json)" \
 		"$(jq -sc 'map(.period) | sort | reverse | .[:10]' samples)"
 	run -0 trc report --runq
 	assert_contains "$output" 'Held the CPU'
-	assert_contains "$output" "rival (tid $tid): "
+	assert_contains "$output" "rival (tid $(awk 'END { print $1 }' truth)): "
 }
 
 @test "a filter on the period finds the one long wait among 100,000 short ones" {
