@@ -1,6 +1,8 @@
 #include "lib/symbol/debug_info.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "lib/symbol/spread.h"
@@ -9,15 +11,13 @@
 /* Real sections shrink by a few times; deflate cannot do better than this. */
 #define RATIO_LIMIT 1100
 
-struct packed {
-	Elf_Data *data;
-	u32 method;
-	struct cursor in;
-	void *out;
-	size_t size;
-};
+#define HUGE_PAGE (2 * MIB)
 
-typedef VEC(struct packed) packed_vec;
+struct load {
+	const struct elf_file *file;
+	GElf_Shdr header;
+	Elf_Data *data; /* empty, until it is given the contents */
+};
 
 static bool is_needed(const char *name)
 {
@@ -31,48 +31,75 @@ static bool is_needed(const char *name)
 	return false;
 }
 
-static bool add_packed(packed_vec *all, Elf *elf, Elf_Scn *section)
+/* Faulting in small pages would cost as much as filling them. NULL if memory is short. */
+static void *allocate(size_t size)
 {
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Chdr header;
+	if (size < HUGE_PAGE / 2)
+		return malloc(size);
+	size = ALIGN_UP(size, HUGE_PAGE);
 
-	if (!data || !gelf_getchdr(section, &header) || header.ch_size / RATIO_LIMIT > data->d_size)
-		return false;
+	void *memory = aligned_alloc(HUGE_PAGE, size);
 
-	struct packed packed = { data, header.ch_type, cursor_over(data->d_buf, data->d_size),
-				 malloc(header.ch_size), header.ch_size };
-
-	cursor_bytes(&packed.in, gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT));
-	if (packed.out)
-		vec_push(all, packed);
-	return packed.out;
+	if (memory)
+		madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
 }
 
-static void inflate_section(void *context, size_t index)
+static void *read_bytes(const struct elf_file *file, u64 offset, u64 size)
 {
-	struct packed *packed = (struct packed *)context + index;
-	size_t size = cursor_left(&packed->in);
+	AUTO_FREE u8 *bytes = size <= (u64)file->status.st_size ? allocate(size) : NULL;
+	ssize_t got;
+
+	for (u64 done = 0; bytes && done < size; done += got) {
+		got = pread(file->fd, bytes + done, size - done, offset + done);
+		if (got <= 0)
+			return NULL;
+	}
+	return MOVE(bytes);
+}
+
+static void *inflate_bytes(struct cursor in, bool wide, size_t *size)
+{
+	u32 method = wide ? cursor_u64(&in) : cursor_u32(&in);
+
+	*size = wide ? cursor_u64(&in) : cursor_u32(&in);
+	cursor_bytes(&in, wide ? 8 : 4); /* alignment */
+
+	AUTO_FREE void *out = *size / RATIO_LIMIT < cursor_left(&in) ? allocate(*size) : NULL;
 	bool done = false;
 
-	if (packed->method == COMPRESSED_ZSTD) {
-		done = ZSTD_decompress(packed->out, packed->size, packed->in.at, size) ==
-		       packed->size;
-	} else if (packed->method == ELFCOMPRESS_ZLIB) {
+	if (out && method == COMPRESSED_ZSTD) {
+		done = ZSTD_decompress(out, *size, in.at, cursor_left(&in)) == *size;
+	} else if (out && method == ELFCOMPRESS_ZLIB) {
 		struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
 
 		done = inflater &&
-		       libdeflate_zlib_decompress(inflater, packed->in.at, size, packed->out,
-						  packed->size, NULL) == LIBDEFLATE_SUCCESS;
+		       libdeflate_zlib_decompress(inflater, in.at, cursor_left(&in), out, *size,
+						  NULL) == LIBDEFLATE_SUCCESS;
 		libdeflate_free_decompressor(inflater);
 	}
-	packed->data->d_buf = packed->out;
-	packed->data->d_size = done ? packed->size : 0;
-	packed->data->d_type = ELF_T_BYTE;
+	return done ? MOVE(out) : NULL;
+}
+
+static void load_section(void *context, size_t index)
+{
+	const struct load *load = (struct load *)context + index;
+	size_t size = load->header.sh_size;
+	void *bytes = read_bytes(load->file, load->header.sh_offset, size);
+
+	if (bytes && load->header.sh_flags & SHF_COMPRESSED) {
+		AUTO_FREE void *packed = bytes;
+
+		bytes = inflate_bytes(cursor_over(packed, size),
+				      gelf_getclass(load->file->elf) == ELFCLASS64, &size);
+	}
+	load->data->d_buf = bytes;
+	load->data->d_size = bytes ? size : 0;
 }
 
 bool debug_info_open(struct debug_info *info, const struct elf_file *file)
 {
-	AUTO_VEC packed_vec packed = { 0 };
+	AUTO_VEC VEC(struct load) loads = { 0 };
 	GElf_Shdr header;
 	const char *name;
 
@@ -83,21 +110,23 @@ bool debug_info_open(struct debug_info *info, const struct elf_file *file)
 	Elf *elf = info->file->elf;
 
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header, &name));) {
-		/* libdw would follow this link without checking what it leads to. */
-		bool hidden =
-			strcmp(name, ".gnu_debugaltlink") == 0 ||
-			(starts_with(name, ".debug_") && !is_needed(name + strlen(".debug_")));
+		struct load load = { info->file, header, NULL };
 
-		if (!hidden && !(starts_with(name, ".debug_") && header.sh_flags & SHF_COMPRESSED))
+		/* libdw would follow that link without checking what it leads to. */
+		if (!starts_with(name, ".debug_") && strcmp(name, ".gnu_debugaltlink") != 0)
 			continue;
-		if (hidden || !add_packed(&packed, elf, section))
-			header.sh_type = SHT_NOBITS;
+		header.sh_size = 0;
 		header.sh_flags &= ~(u64)SHF_COMPRESSED;
-		gelf_update_shdr(section, &header);
+		if (!gelf_update_shdr(section, &header) || header.sh_type == SHT_NOBITS ||
+		    !is_needed(name + strlen(".debug_")))
+			continue;
+		load.data = elf_getdata(section, NULL);
+		if (load.data)
+			vec_push(&loads, load);
 	}
-	spread(inflate_section, packed.items, packed.count);
-	vec_for_each(section, &packed)
-		vec_push(&info->inflated, section->out);
+	spread(load_section, loads.items, loads.count);
+	vec_for_each(load, &loads)
+		vec_push(&info->sections, load->data->d_buf);
 	info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return info->dwarf && elf_file_intact(info->file);
 }
@@ -106,8 +135,8 @@ void debug_info_release(struct debug_info *info)
 {
 	dwarf_end(info->dwarf);
 	elf_file_free(info->file);
-	vec_for_each(section, &info->inflated)
+	vec_for_each(section, &info->sections)
 		free(*section);
-	vec_release(&info->inflated);
+	vec_release(&info->sections);
 	*info = (struct debug_info){ 0 };
 }

@@ -1,6 +1,6 @@
 /*
  * Opens a file's DWARF for libdw, with just the sections that names and lines need. Left to itself,
- * libdw inflates every section with zlib, one after another, and its older versions lack zstd.
+ * libdw reads and inflates every section, one after another, and its older versions lack zstd.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 struct debug_info {
 	Dwarf *dwarf;
 	struct elf_file *file; /* a handle of its own, whose sections are altered */
-	VEC(void *) inflated;
+	VEC(void *) sections; /* their contents */
 };
 
 bool debug_info_open(struct debug_info *info, const struct elf_file *file);

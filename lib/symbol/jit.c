@@ -17,7 +17,9 @@ static const struct runtime {
 	{ { "libjvm.so" },
 	  "Java did not name this code; run it with -XX:+UnlockDiagnosticVMOptions "
 	  "-XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap' before the recording ends" },
-	{ { "libcoreclr.so" }, ".NET did not name this code; run it with DOTNET_PerfMapEnabled=1" },
+	{ { "libcoreclr.so" },
+	  ".NET did not name this code; run it with DOTNET_PerfMapEnabled=1 "
+	  "DOTNET_PerfMapStubGranularity=2" },
 	{ { "node", "libnode.so" },
 	  "Node.js did not name this code; run it with --perf-basic-prof or --perf-prof" },
 	{ { "deno" }, "Deno did not name this code; run it with --v8-flags=--perf-basic-prof" },

@@ -1,6 +1,7 @@
 /*
  * libdw's own lookups need .debug_aranges, which clang leaves out, and walk a unit from its top for
- * every address. Here the units are indexed by their own ranges, and each is walked once.
+ * every address. Here units, the functions of a unit and the calls inlined into a function are each
+ * indexed once, when an address first falls among them.
  */
 #include "lib/symbol/source.h"
 
@@ -19,14 +20,32 @@ struct scope {
 	void *entry; /* the address of its DIE */
 	const char *name; /* NULL until it is needed */
 	u32 caller; /* the scope that it was inlined into, or NO_SCOPE */
+	u32 inlines; /* of a function: 1 + an index into its unit's, once they are read */
+};
+
+/* How much of a tree of DIEs is searched, and for what. */
+enum reach {
+	REACH_NOTHING,
+	REACH_FUNCTIONS, /* those in namespaces, which are nearly all */
+	REACH_ALL_FUNCTIONS, /* those inside classes and other functions too */
+	REACH_INLINES,
 };
 
 struct unit {
 	Dwarf_Die top; /* has the ranges and the lines */
 	Dwarf_Die tree; /* has the functions: the same, or the top of a .dwo file */
-	bool walked;
-	VEC(struct scope) scopes;
-	struct intervals ranges; /* the values index `scopes` */
+	const u8 *end; /* of the tree's bytes */
+	enum reach searched;
+	VEC(struct scope) scopes; /* the values of these intervals index them: */
+	struct intervals functions;
+	VEC(struct intervals) inlines;
+};
+
+struct walk {
+	const struct source_index *index;
+	struct unit *unit;
+	enum reach reach;
+	struct intervals *found;
 };
 
 struct source_index {
@@ -94,7 +113,10 @@ void source_index_free(struct source_index *index)
 		return;
 	vec_for_each(unit, &index->units) {
 		vec_release(&unit->scopes);
-		intervals_release(&unit->ranges);
+		intervals_release(&unit->functions);
+		vec_for_each(inlines, &unit->inlines)
+			intervals_release(inlines);
+		vec_release(&unit->inlines);
 	}
 	vec_release(&index->units);
 	intervals_release(&index->ranges);
@@ -104,45 +126,56 @@ void source_index_free(struct source_index *index)
 	free(index);
 }
 
-/* Returns the scope of the DIE's children. */
-static u32 visit(const struct source_index *index, struct unit *unit, Dwarf_Die *die, u32 outer)
+/* Returns whether to look among the DIE's children, and sets `scope` to theirs. */
+static bool visit(const struct walk *walk, Dwarf_Die *die, u32 *scope)
 {
+	struct unit *unit = walk->unit;
+	bool inlines = walk->reach == REACH_INLINES;
 	int tag = dwarf_tag(die);
 
-	if (tag == DW_TAG_subprogram)
-		outer = NO_SCOPE;
-	else if (tag != DW_TAG_inlined_subroutine || outer == NO_SCOPE)
-		return outer;
-	if (!add_ranges(index, &unit->ranges, die, unit->scopes.count))
-		return outer;
-	return vec_push(&unit->scopes, (struct scope){ .entry = die->addr, .caller = outer });
+	if (tag == (inlines ? DW_TAG_inlined_subroutine : DW_TAG_subprogram) &&
+	    add_ranges(walk->index, walk->found, die, unit->scopes.count))
+		*scope = vec_push(&unit->scopes,
+				  (struct scope){ .entry = die->addr,
+						  .caller = inlines ? *scope : NO_SCOPE });
+	if (inlines)
+		return tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+		       tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+	return walk->reach == REACH_ALL_FUNCTIONS || tag == DW_TAG_namespace ||
+	       tag == DW_TAG_module;
 }
 
 /*
- * Visits the children of `parent` and all below them, and returns where they end, or NULL.
- * dwarf_siblingof() would parse each subtree again to step over it, once for every level above.
+ * Visits the children of `parent`, and returns where they end, or NULL. dwarf_siblingof() would
+ * parse a subtree again to step over it, once for every level above.
  */
-static u8 *walk(const struct source_index *index, struct unit *unit, Dwarf_Die *parent, u32 scope,
-		unsigned int depth, const u8 *end)
+static u8 *walk_children(const struct walk *walk, Dwarf_Die *parent, u32 scope, unsigned int depth)
 {
 	Dwarf_Die die, next;
 
 	if (depth == NESTING_LIMIT || dwarf_child(parent, &die) != 0)
 		return NULL;
 	for (;;) {
-		u32 inner = visit(index, unit, &die, scope);
-		u8 *after = dwarf_haschildren(&die) > 0 ?
-				    walk(index, unit, &die, inner, depth + 1, end) :
+		u32 inner = scope;
+		u8 *after = visit(walk, &die, &inner) ?
+				    walk_children(walk, &die, inner, depth + 1) :
 				    NULL;
 
 		if (!after)
 			after = dwarf_siblingof(&die, &next) < 0 ? NULL : next.addr;
-		if (!after || after >= end)
+		if (!after || after >= walk->unit->end)
 			return NULL;
 		if (!*after)
 			return after + 1;
 		die = (Dwarf_Die){ .addr = after, .cu = die.cu };
 	}
+}
+
+static void search(const struct walk *walk, Dwarf_Die *parent, u32 scope)
+{
+	walk_children(walk, parent, scope, 0);
+	intervals_sort(walk->found);
+	intervals_index(walk->found);
 }
 
 /* Where the bytes of a unit end, or NULL. */
@@ -163,7 +196,7 @@ static const char *text_of(Dwarf_Die *die, int name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static void walk_unit(struct source_index *index, struct unit *unit)
+static void open_unit(struct source_index *index, struct unit *unit)
 {
 	u8 type = 0;
 
@@ -177,10 +210,45 @@ static void walk_unit(struct source_index *index, struct unit *unit)
 	}
 	if (type != DW_UT_skeleton || !unit->tree.addr)
 		unit->tree = unit->top;
-	walk(index, unit, &unit->tree, NO_SCOPE, 0, unit_end(&unit->tree));
-	intervals_sort(&unit->ranges);
-	intervals_index(&unit->ranges);
-	unit->walked = true;
+	unit->end = unit_end(&unit->tree);
+}
+
+static Dwarf_Die die_of(const struct unit *unit, u32 scope)
+{
+	return (Dwarf_Die){ .addr = unit->scopes.items[scope].entry, .cu = unit->tree.cu };
+}
+
+static u32 function_at(struct source_index *index, struct unit *unit, u64 vaddr)
+{
+	const struct interval *range;
+
+	if (unit->searched == REACH_NOTHING)
+		open_unit(index, unit);
+	while (!(range = intervals_find(&unit->functions, vaddr)) &&
+	       unit->searched != REACH_ALL_FUNCTIONS)
+		search(&(struct walk){ index, unit, ++unit->searched, &unit->functions },
+		       &unit->tree, NO_SCOPE);
+	return range ? range->value : NO_SCOPE;
+}
+
+static u32 innermost_scope(struct source_index *index, struct unit *unit, u64 vaddr)
+{
+	u32 function = function_at(index, unit, vaddr);
+
+	if (function == NO_SCOPE)
+		return NO_SCOPE;
+	if (!unit->scopes.items[function].inlines) {
+		struct intervals inlines = { 0 };
+		Dwarf_Die die = die_of(unit, function);
+
+		search(&(struct walk){ index, unit, REACH_INLINES, &inlines }, &die, function);
+		unit->scopes.items[function].inlines = vec_push(&unit->inlines, inlines) + 1;
+	}
+
+	const struct interval *range = intervals_find(
+		&unit->inlines.items[unit->scopes.items[function].inlines - 1], vaddr);
+
+	return range ? range->value : function;
 }
 
 static const char *function_name(Dwarf_Die *die)
@@ -247,19 +315,15 @@ void source_index_find(struct source_index *index, u64 vaddr, bool lines, source
 		return;
 
 	struct unit *unit = &index->units.items[range->value];
+	u32 at = innermost_scope(index, unit, vaddr);
 
-	if (!unit->walked)
-		walk_unit(index, unit);
 	if (lines)
 		place_at_address(index, unit, vaddr, &level);
-	range = intervals_find(&unit->ranges, vaddr);
-	if (!range) {
+	if (at == NO_SCOPE)
 		vec_push(levels, level);
-		return;
-	}
-	for (u32 at = range->value; at != NO_SCOPE; at = unit->scopes.items[at].caller) {
+	for (; at != NO_SCOPE; at = unit->scopes.items[at].caller) {
 		struct scope *scope = &unit->scopes.items[at];
-		Dwarf_Die die = { .addr = scope->entry, .cu = unit->tree.cu };
+		Dwarf_Die die = die_of(unit, at);
 
 		if (!scope->name)
 			scope->name = function_name(&die);
