@@ -263,10 +263,13 @@ static struct error *read_records(struct reader *reader)
 
 static void add_file(struct reader *reader, int fd, u64 size)
 {
-	vec_push(
-		&reader->files,
-		(struct data_file){ .stream = { .fd = fd, .unread = size, .spare = &reader->spare },
-				    .inflated = { .fd = -1, .spare = &reader->spare } });
+	struct data_file file = { .stream = { .fd = fd, .unread = size, .spare = &reader->spare },
+				  .inflated = { .fd = -1, .spare = &reader->spare } };
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		file.stream.mappable_end = status.st_size;
+	vec_push(&reader->files, file);
 }
 
 /* Overrun if the section is not all there. */

@@ -1,10 +1,12 @@
 #include "format/perfdata/records.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Small enough to stay in the cache between the read and the decoding. */
 #define BLOCK_CAPACITY (256 * KIB)
+#define WINDOW_SIZE (2 * MIB)
 #define MAX_RECORD_SIZE (64 * KIB)
 
 static void drop_block(void *owner)
@@ -13,6 +15,11 @@ static void drop_block(void *owner)
 
 	if (--block->references)
 		return;
+	if (block->mapped) {
+		munmap(block->data, block->size);
+		free(block);
+		return;
+	}
 	block->next_spare = *block->spare;
 	*block->spare = block;
 }
@@ -44,7 +51,9 @@ static void renew_block(struct record_stream *stream)
 		*stream->spare = block->next_spare;
 	else
 		block = xmalloc(sizeof(*block) + BLOCK_CAPACITY);
-	*block = (struct block){ .spare = stream->spare, .references = 1, .size = left };
+	*block = (struct block){
+		.spare = stream->spare, .references = 1, .size = left, .data = (u8 *)(block + 1)
+	};
 	if (stream->block) {
 		memcpy(block->data, stream->block->data + stream->at, left);
 		drop_block(stream->block);
@@ -55,13 +64,44 @@ static void renew_block(struct record_stream *stream)
 
 static size_t make_room(struct record_stream *stream)
 {
-	if (!stream->block || stream->block->size > BLOCK_CAPACITY - MAX_RECORD_SIZE / 4)
+	if (!stream->block || stream->block->mapped ||
+	    stream->block->size > BLOCK_CAPACITY - MAX_RECORD_SIZE / 4)
 		renew_block(stream);
 	return BLOCK_CAPACITY - stream->block->size;
 }
 
+/* Most of a file with stack dumps is never looked at, so a window costs far less than a copy. */
+static bool map_window(struct record_stream *stream)
+{
+	u64 position = lseek(stream->fd, 0, SEEK_CUR),
+	    start = position - record_stream_left(stream);
+	size_t slack = start % getpagesize(), size = position - start + slack + WINDOW_SIZE;
+
+	if (stream->unread < WINDOW_SIZE || position + WINDOW_SIZE > stream->mappable_end)
+		return false;
+
+	u8 *data =
+		mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, stream->fd, start - slack);
+
+	if (data == MAP_FAILED)
+		return false;
+	if (stream->block)
+		drop_block(stream->block);
+	stream->block = NEW(struct block);
+	*stream->block =
+		(struct block){ .references = 1, .size = size, .data = data, .mapped = true };
+	stream->at = slack;
+	stream->unread -= WINDOW_SIZE;
+	lseek(stream->fd, WINDOW_SIZE, SEEK_CUR);
+	return true;
+}
+
 struct error *record_stream_fill(struct record_stream *stream, bool *ended)
 {
+	*ended = false;
+	if (stream->mappable_end && map_window(stream))
+		return NULL;
+
 	size_t room = MIN((u64)make_room(stream), stream->unread);
 	ssize_t got = TEMP_FAILURE_RETRY(
 		read(stream->fd, stream->block->data + stream->block->size, room));
@@ -125,10 +165,6 @@ struct error *record_stream_take(struct record_stream *stream, struct records *r
 		stream->at += header.size;
 		return NULL;
 	}
-	/* perf does not pad all of its own records, and the decoder reads the kernel's in place. */
-	if (stream->at % 8)
-		renew_block(stream);
-
 	struct block *block = stream->block;
 	size_t start = stream->at, at = start;
 
@@ -137,6 +173,13 @@ struct error *record_stream_take(struct record_stream *stream, struct records *r
 		header = header_at(block, at, &impossible);
 	}
 	stream->at = at;
+	/* perf does not pad all of its own records, and the decoder reads the kernel's in place. */
+	if (start % 8) {
+		void *copy = xmemdup(block->data + start, at - start);
+
+		*run = (struct records){ copy, at - start, free, copy };
+		return NULL;
+	}
 	block->references++;
 	*run = (struct records){ block->data + start, at - start, drop_block, block };
 	return NULL;

@@ -16,12 +16,14 @@ struct block {
 	struct block **spare; /* where it goes when it is free, to be used again */
 	struct block *next_spare;
 	size_t references, size;
-	u8 data[];
+	u8 *data;
+	bool mapped; /* a window on the file, instead of a copy */
 };
 
 struct record_stream {
 	int fd; /* -1 for one that record_stream_inflate() fills */
 	u64 unread; /* bytes of `fd` that belong to the stream, at most */
+	u64 mappable_end; /* the file's size, if its bytes can be used in place; else 0 */
 	struct block **spare;
 	struct block *block;
 	size_t at; /* the first byte that has not been taken */

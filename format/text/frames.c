@@ -114,11 +114,12 @@ static void draft_frame(struct frame_printer *printer, const struct tables *tabl
 static void put_addresses(struct frame_printer *printer, struct piece *piece, u64 addr)
 {
 	struct buf *digits = &printer->pieces.draft;
-	char *end = piece->text + piece->size;
+	char *line = piece->text, *end = line + piece->size;
 
 	buf_hex(digits, addr, ADDRESS_WIDTH);
-	for (char *line = piece->text; line; line = memchr(line + 1, '\t', end - line - 1))
+	do
 		memcpy(line + 1, digits->data, ADDRESS_WIDTH);
+	while (printer->form == FORM_CHAIN && (line = memchr(line + 1, '\t', end - line - 1)));
 	digits->size = 0;
 }
 
@@ -137,14 +138,9 @@ static void prepare_frame(struct frame_printer *printer, const struct tables *ta
 		put_addresses(printer, piece, tables_runtime_addr(tables, space, frame));
 }
 
-static inline void put_frame(struct frame_printer *printer, struct buf *out,
-			     const struct tables *tables, u32 space, u32 id)
+static inline bool is_ready(const struct piece *piece, u32 space)
 {
-	struct piece *piece = &printer->pieces.by_id.items[id];
-
-	if (unlikely(!piece->text || piece->stamp != space))
-		prepare_frame(printer, tables, space, id, piece);
-	piece_put(out, piece);
+	return likely(piece->text && piece->stamp == space);
 }
 
 static void put_path(struct frame_printer *printer, struct buf *out, u32 call, size_t depth)
@@ -181,14 +177,16 @@ void frames_put_stack(struct frame_printer *printer, struct buf *out, struct tab
 		put_path(printer, out, view_path(printer->patterns, tables, stack), depth);
 		return;
 	}
+	if (printer->form == FORM_LEAF && nodes[stack].parent &&
+	    tables_ip_frame(tables, stack) != tables_node_frame(tables, stack))
+		stack = nodes[stack].parent;
 	vec_extend(&printer->pieces.by_id, tables->frames.count);
-	if (printer->form == FORM_LEAF) {
-		put_frame(printer, out, tables, space,
-			  tables_ip_frame(tables, stack) - tables->frames.items);
-		return;
-	}
 	do {
-		put_frame(printer, out, tables, space, nodes[stack].frame);
+		struct piece *piece = &printer->pieces.by_id.items[nodes[stack].frame];
+
+		if (!is_ready(piece, space))
+			prepare_frame(printer, tables, space, nodes[stack].frame, piece);
+		piece_put(out, piece);
 		stack = nodes[stack].parent;
 	} while (stack && --depth);
 }

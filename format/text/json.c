@@ -99,6 +99,8 @@ static void put_sample(struct json *json, struct buf *out, struct batch *batch, 
 	const struct event *event = &batch->recording->events.items[index];
 	const struct thread *thread = &tables->threads.items[thread_id];
 
+	if (sample + FRAMES_LOOKAHEAD < batch->count)
+		frames_prefetch(&json->frames, tables, batch->columns[COL_STACK] + sample);
 	buf_char(out, '{');
 	put_name(&json->events, out, index, "event", event->name);
 	put_basic(out, ",\"time_ns\":", event, batch, COL_TIME, sample);

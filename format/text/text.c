@@ -21,7 +21,8 @@ struct layout {
 struct event_text {
 	struct layout *layout;
 	bool names_data; /* its addresses get symbols */
-	struct buf label; /* what follows the period */
+	u64 period;
+	struct buf label; /* that period, and the name */
 };
 
 struct text {
@@ -163,25 +164,31 @@ static void put_time(struct text *text, struct buf *out, u64 time_ns)
 	out->size = at - out->data;
 }
 
+static void draft_label(struct text *text, struct event_text *event, const char *name, u64 period)
+{
+	event->label.size = 0;
+	event->period = period;
+	buf_reserve(&event->label, 0);
+	if (event->layout->fields & BIT(SHOW_PERIOD)) {
+		buf_decimal(&event->label, period, 10);
+		buf_char(&event->label, ' ');
+	}
+	if (event->layout->fields & BIT(SHOW_EVENT)) {
+		buf_fill(&event->label, ' ', text->name_width - strlen(name));
+		text_printable(&event->label, name);
+		buf_str(&event->label, ": ");
+	}
+}
+
 static void put_label(struct text *text, struct buf *out, const struct batch *batch, size_t sample)
 {
 	u64 index = batch->columns[COL_EVENT][sample];
 	struct event_text *event = &text->events.items[index];
-	u64 fields = event->layout->fields;
-	u64 period = fields & BIT(SHOW_PERIOD) ? batch->columns[COL_PERIOD][sample] : 0;
+	u64 period =
+		event->layout->fields & BIT(SHOW_PERIOD) ? batch->columns[COL_PERIOD][sample] : 0;
 
-	if (unlikely(!event->label.data)) {
-		const char *name = batch->recording->events.items[index].name;
-
-		buf_fill(&event->label, ' ', fields & BIT(SHOW_PERIOD) ? 1 : 0);
-		if (fields & BIT(SHOW_EVENT)) {
-			buf_fill(&event->label, ' ', text->name_width - strlen(name));
-			text_printable(&event->label, name);
-			buf_str(&event->label, ": ");
-		}
-	}
-	if (fields & BIT(SHOW_PERIOD))
-		buf_decimal(out, period, 10);
+	if (unlikely(!event->label.data || event->period != period))
+		draft_label(text, event, batch->recording->events.items[index].name, period);
 	buf_add(out, event->label.data, event->label.size);
 }
 
@@ -278,6 +285,8 @@ static void put_sample(struct text *text, struct buf *out, struct batch *batch, 
 		pieces_set(&layout->threads, piece);
 		piece->stamp = batch->tables->threads.items[thread].space;
 	}
+	if (fields & FRAME_FIELDS && sample + FRAMES_LOOKAHEAD < batch->count)
+		frames_prefetch(&layout->frames, batch->tables, columns[COL_STACK] + sample);
 	piece_put(out, piece);
 	if (fields & BIT(SHOW_CPU))
 		put_cpu(out, columns[COL_CPU][sample]);

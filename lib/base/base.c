@@ -1,8 +1,10 @@
 #include "lib/base/base.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +27,17 @@ static void *allocated(void *memory)
 	return memory;
 }
 
+/* Large tables are read at random, and with small pages most of the time goes to TLB misses. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+	if (size >= 2 * MIB) {
+		size_t slack = (uintptr_t)memory % getpagesize();
+
+		madvise((char *)memory - slack, malloc_usable_size(memory) + slack, MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *xmalloc(size_t size)
 {
 	return allocated(malloc(size ? size : 1));
@@ -32,12 +45,13 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return allocated(calloc(count ? count : 1, size ? size : 1));
+	return with_huge_pages(allocated(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xrealloc(void *old, size_t count, size_t size)
 {
-	return allocated(reallocarray(old, count ? count : 1, size ? size : 1));
+	return with_huge_pages(allocated(reallocarray(old, count ? count : 1, size ? size : 1)),
+			       count * size);
 }
 
 void *xmemdup(const void *data, size_t size)

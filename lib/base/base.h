@@ -97,6 +97,13 @@ char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xstrndup(const char *text, size_t max) __attribute__((malloc, returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((malloc, returns_nonnull));
 
+/* Starts loading any address into the cache. Without the asm, gcc drops calls that only do this. */
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	asm volatile("");
+}
+
 /* A zeroed object. */
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 

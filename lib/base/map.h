@@ -77,6 +77,13 @@ static inline u64 hash_string(const char *text)
 		free(old.entries);                                                              \
 	}                                                                                       \
                                                                                                 \
+	/* Starts loading the key's entry into the cache. */                                    \
+	UNUSED static inline void name##_prefetch(const struct name *map, key_type key)         \
+	{                                                                                       \
+		if (map->entries)                                                               \
+			prefetch(&map->entries[hash(key) & map->mask]);                         \
+	}                                                                                       \
+                                                                                                \
 	/* The key's value, or NULL. */                                                         \
 	UNUSED static inline value_type *name##_find(const struct name *map, key_type key)      \
 	{                                                                                       \

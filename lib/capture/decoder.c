@@ -7,6 +7,7 @@
 #define SOURCE_WIRE UINT32_MAX
 /* A wire record follows the header and the id of the sample that carries it. */
 #define WIRE_OFFSET (sizeof(struct perf_event_header) + sizeof(u64))
+#define PREFETCH_DISTANCE 6
 
 struct decoder {
 	struct order order;
@@ -205,6 +206,14 @@ static struct error *take_stretch(struct resolver *resolver, struct order_run *s
 {
 	for (const struct ordered *entry = stretch->at; entry < stretch->end; entry++) {
 		const void *record = stretch->block->data + entry->offset;
+
+		if (stretch->end - entry > PREFETCH_DISTANCE &&
+		    entry[PREFETCH_DISTANCE].source != SOURCE_WIRE)
+			resolver_prefetch(resolver,
+					  (const void *)(stretch->block->data +
+							 entry[PREFETCH_DISTANCE].offset),
+					  entry[PREFETCH_DISTANCE].source);
+
 		struct error *error =
 			entry->source == SOURCE_WIRE ?
 				resolver_take_wire(resolver, record) :

@@ -217,11 +217,25 @@ static void update_frame(struct interner *interner, const struct region *region,
 			 (struct unnamed){ row->frame, region->pid, interner->time_ns });
 }
 
-static struct frame_row *frame_slot(struct interner *interner, const struct frame *frame)
+static struct row_key frame_key(u64 offset, u32 object, enum frame_kind kind)
 {
-	return frame_map_slot(
-		&interner->frames,
-		(struct row_key){ frame->offset, (u64)frame->object << 2 | frame->kind });
+	return (struct row_key){ offset, (u64)object << 2 | kind };
+}
+
+static inline struct frame_row *frame_slot(struct interner *interner, const struct frame *frame)
+{
+	return frame_map_slot(&interner->frames,
+			      frame_key(frame->offset, frame->object, frame->kind));
+}
+
+void intern_prefetch(struct interner *interner, struct process *process, u64 ip)
+{
+	const struct region *region = ip <= INT64_MAX ? space_find_code(&process->space, ip) : NULL;
+
+	if (region && region->kind != OBJECT_JIT)
+		ip = region_file_offset(region, ip);
+	frame_map_prefetch(&interner->frames,
+			   frame_key(ip, region ? region->object : KEY_KERNEL, FRAME_PC));
 }
 
 static struct frame_row *intern_frame(struct interner *interner, struct process *process, u64 addr,
@@ -257,11 +271,20 @@ static struct frame_row *intern_frame(struct interner *interner, struct process 
 u32 intern_step(struct interner *interner, struct process *process, u32 parent, u64 addr, u32 tag)
 {
 	struct frame_row *row = intern_frame(interner, process, addr, tag);
+	__auto_type nodes = &interner->tables.nodes;
+	struct node wanted = { parent, row->frame };
+
+	/* A new stack's nodes are added in a row, so a first child is found without the table. */
+	if (parent && parent + 1 == nodes->count)
+		return vec_push(nodes, wanted);
+	if (parent && memcmp(&nodes->items[parent + 1], &wanted, sizeof(wanted)) == 0)
+		return parent + 1;
+
 	u32 *node = parent ? u32_map_slot(&interner->nodes, (u64)parent << 32 | row->frame) :
 			     &row->root;
 
 	if (unlikely(!*node))
-		*node = vec_push(&interner->tables.nodes, (struct node){ parent, row->frame });
+		*node = vec_push(nodes, wanted);
 	return *node;
 }
 

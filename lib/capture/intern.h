@@ -78,6 +78,8 @@ static inline u32 intern_thread(struct interner *interner, struct task *task)
 
 /* The node for a call from `parent`, or for a root if that is 0. */
 u32 intern_step(struct interner *interner, struct process *process, u32 parent, u64 addr, u32 tag);
+/* Starts loading what intern_step() will need if a later sample has this ip in this process. */
+void intern_prefetch(struct interner *interner, struct process *process, u64 ip);
 /* The FRAME_DATA frame for an address, or 0. */
 u32 intern_data(struct interner *interner, struct process *process, u64 addr);
 /* Asks again for the names of unnamed JIT frames. Gives up on those of `ending_pid`, if not 0. */

@@ -284,6 +284,19 @@ static void take_loss(struct resolver *resolver, const struct perf_event_header 
 		MAX(state->lost_records, state->lost_samples) - before;
 }
 
+void resolver_prefetch(struct resolver *resolver, const struct perf_event_header *record,
+		       u32 source)
+{
+	const struct stream *stream =
+		&resolver->streams.items[resolver->sources.items[source].stream].stream;
+	struct field_place ip = { 1 + !!(stream->attr.sample_type & PERF_SAMPLE_IDENTIFIER), 0 };
+	const struct task *likely_task = resolver->sideband.tasks.recent;
+
+	if (likely_task)
+		intern_prefetch(&resolver->interner, likely_task->process,
+				record_field(record, ip, 0));
+}
+
 struct error *resolver_take(struct resolver *resolver, const struct perf_event_header *record,
 			    u32 source_index, u64 time_ns)
 {

@@ -45,6 +45,9 @@ struct resolver {
 void resolver_init(struct resolver *resolver, struct recording *recording, struct sink *sink,
 		   const struct decoder_options *options);
 void resolver_release(struct resolver *resolver);
+/* Starts loading what resolver_take() will need for a record a little further on. */
+void resolver_prefetch(struct resolver *resolver, const struct perf_event_header *record,
+		       u32 source);
 struct error *resolver_take(struct resolver *resolver, const struct perf_event_header *record,
 			    u32 source, u64 time_ns) MUST_USE;
 struct error *resolver_take_wire(struct resolver *resolver, const struct wire_head *record)
