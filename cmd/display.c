@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base/log.h"
+
 enum { OPT_JSON = 256, OPT_NO_PAGER, USUAL_WIDTH = 80 };
 
 static const struct argp_option options[] = {
@@ -70,6 +72,7 @@ void display_open(struct display *display)
 	bool dumb = terminal && strcmp(terminal, "dumb") == 0;
 	struct winsize size = { 0 };
 
+	layout->quiet = log_level == LOG_LEVEL_WARN;
 	if (!isatty(STDOUT_FILENO))
 		return;
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);

@@ -101,7 +101,8 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 	if (reading->filter)
 		filter_stage_add(stage, FILTER_EVERY_EVENT, reading->filter);
 	selector_init(&selector, &reading->selection, reading->view, filter_stage_sink(stage),
-		      pass & PASS_SUMS);
+		      pass & PASS_SUMS ? SELECT_BEFORE_PROFILE : SELECT_ALL);
+	selector.read_to_ns = &options.to_ns;
 	if (!reading->exact_counts)
 		times_span(&reading->selection.times, &options.from_ns, &options.to_ns);
 	recording_release(recording);
@@ -201,7 +202,7 @@ struct error *reading_sum_beside(struct reading *reading, struct profile *profil
 	TRY(resolve_times(reading));
 	if (!condition)
 		TRY(find_folds(reading));
-	selector_init(&tee.second, &reading->selection, reading->view, also, false);
+	selector_init(&tee.second, &reading->selection, reading->view, also, SELECT_AFTER_PROFILE);
 	tee.sink.columns = profile->sink.columns | tee.second.sink.columns;
 
 	struct error *error = sum_pass(reading, profile, &tee.sink, 0);

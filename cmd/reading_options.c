@@ -11,7 +11,6 @@ enum {
 	OPT_EVENT,
 	OPT_PID,
 	OPT_TID,
-	OPT_FORCE,
 	OPT_SYMFS,
 	OPT_KALLSYMS,
 	OPT_INLINE,
@@ -38,7 +37,6 @@ static const struct argp_option selection_options[] = {
 	{ "cpu", 'C', "LIST", 0, "Samples on these CPUs, such as 0,2-5", 0 },
 	{ "dsos", 'd', "NAMES", 0, "Samples taken in these programs and libraries", 0 },
 	{ "symbols", 'S', "NAMES", 0, "Samples taken in these functions", 0 },
-	{ "force", OPT_FORCE, NULL, OPTION_HIDDEN, "Taken for perf's sake", 0 },
 	{ 0 },
 };
 

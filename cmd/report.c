@@ -177,9 +177,9 @@ static struct error *print_profile(struct report *report, const struct profile *
 	if (!shows_tree(report))
 		grouping_init(&grouping, &report->keys, profile);
 	warn_of_surprises(report, profile);
-	display_open(&report->display);
 	if (report->header && !layout->json)
 		report_header(layout, profile->recording);
+	display_open(&report->display);
 	report_begin(layout, profile);
 	for (u32 metric = 0; metric < profile->metrics.count; metric++) {
 		if (is_shown(report, profile, &profile->metrics.items[metric]))

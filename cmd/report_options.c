@@ -34,6 +34,7 @@ static const struct argp_option table_options[] = {
 	  "relative: the selected threads, dsos and symbols are 100%; absolute: all are (default)", 0 },
 	{ "time-quantum", OPT_TIME_QUANTUM, "TIME", 0, "The step of --sort time (default: 100ms)", 0 },
 	{ "stdio", OPT_STDIO, NULL, 0, "Show call graphs on a terminal too", 0 },
+	{ "force", 'f', NULL, OPTION_HIDDEN, "perf needs this for a file of another user", 0 },
 	{ "header", OPT_HEADER, NULL, 0, "Start with what --header-only shows", 0 },
 	{ 0 },
 };

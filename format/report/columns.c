@@ -167,9 +167,11 @@ struct error *columns_print_titles(struct key_columns *columns, const struct num
 		used += numbers[i].width + (i ? GAP : 0);
 	for (size_t key = 0; key < keys->count; key++)
 		columns->widths[key] = MAX(columns->widths[key], strlen(keys->items[key]->title));
-	leave_out_constants(columns, layout_room(layout, used));
+	leave_out_constants(columns, layout->quiet ? 0 : layout_room(layout, used));
 	if (layout->width)
 		narrow(columns, layout_room(layout, used));
+	if (layout->quiet)
+		return NULL;
 	layout_comment(layout, "%s", "");
 	TRY(print_title_line(columns, numbers, number_count, false));
 	if (layout->width || layout->separator)

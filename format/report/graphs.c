@@ -247,6 +247,20 @@ static void print_tree_numbers(const struct drawing *drawing, bool titles)
 	layout_gap(layout);
 }
 
+static struct error *print_tree_titles(const struct drawing *drawing)
+{
+	struct layout *layout = drawing->layout;
+
+	layout_comment(layout, "%s", drawing->tree->caption);
+	layout_comment(layout, "%s", "");
+	buf_str(&layout->out.buf, layout->width ? "" : "# ");
+	layout_colour(layout, COLOUR_BOLD);
+	print_tree_numbers(drawing, true);
+	layout_text(layout, "Name");
+	layout_colour(layout, COLOUR_NONE);
+	return layout_end_line(layout);
+}
+
 struct error *report_tree(struct layout *layout, const struct tree_view *tree)
 {
 	AUTO_RELEASE(drawing) struct drawing drawing = drawing_of(layout, tree, false);
@@ -258,14 +272,8 @@ struct error *report_tree(struct layout *layout, const struct tree_view *tree)
 		buf_char(&layout->out.buf, '}');
 		return NULL;
 	}
-	layout_comment(layout, "%s", tree->caption);
-	layout_comment(layout, "%s", "");
-	buf_str(&layout->out.buf, layout->width ? "" : "# ");
-	layout_colour(layout, COLOUR_BOLD);
-	print_tree_numbers(&drawing, true);
-	layout_text(layout, "Name");
-	layout_colour(layout, COLOUR_NONE);
-	TRY(layout_end_line(layout));
+	if (!layout->quiet)
+		TRY(print_tree_titles(&drawing));
 	while (drawing_next(&drawing)) {
 		print_tree_numbers(&drawing, false);
 		if (!layout->separator)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "format/report/members.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 
 enum { LEAST_NAME_ROOM = 12 };
@@ -38,6 +39,8 @@ static void add_comment(struct layout *layout, const char *text, enum colour col
 	struct buf *out = &layout->out.buf;
 	size_t indent = strspn(text, " "), hanging = indent + 2;
 
+	if (layout->quiet)
+		return;
 	do {
 		text += strspn(text, " ");
 
@@ -78,6 +81,8 @@ void layout_trust(struct layout *layout, const struct profile *profile)
 
 		if (layout->json)
 			member_text(out, NULL, text_trim(line));
+		else if (layout->quiet)
+			log_warn("%s", line);
 		else
 			add_comment(layout, line, COLOUR_YELLOW);
 	}

@@ -13,6 +13,7 @@ struct layout {
 	size_t width; /* of the terminal; 0 when there is none, and nothing is shortened */
 	bool colour;
 	bool json;
+	bool quiet; /* no comments and no titles */
 	const char *separator; /* between columns, in place of padding; or NULL */
 	bool samples, periods; /* the columns of -n and --show-total-period */
 	enum graph_style graph_style;

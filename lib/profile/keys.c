@@ -302,5 +302,5 @@ struct error *sort_keys_check(const struct sort_keys *keys, const struct profile
 
 bool sort_keys_suit(const struct sort_keys *keys, const struct event *event)
 {
-	return !columns_of(keys) || columns_of(keys) & event->columns;
+	return !(columns_of(keys) & ~event->columns);
 }

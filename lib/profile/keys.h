@@ -59,5 +59,5 @@ void sort_keys_require(const struct sort_keys *keys, struct view_options *view,
 		       struct profile_options *profile);
 /* Fails with a usage error if no selected event has a column that a key reads. */
 struct error *sort_keys_check(const struct sort_keys *keys, const struct profile *profile) MUST_USE;
-/* False if the keys read columns, and the event has none of them. */
+/* Whether the event has every column that the keys read. */
 bool sort_keys_suit(const struct sort_keys *keys, const struct event *event);

@@ -51,17 +51,35 @@ bool selection_wants_thread(const struct sample_selection *selection, const stru
 	return !selection->comms.count;
 }
 
+static bool event_is_wait(const struct event *event)
+{
+	return event->kind == EVENT_OFF_CPU || event->kind == EVENT_RUNQ;
+}
+
 static void test_times(const struct times *times, const struct batch *batch, u8 *keep)
 {
 	const u64 *time_ns = batch->columns[COL_TIME];
 	size_t count = batch->count;
 
-	memset(keep, !times->ranges.count, count);
+	memset(keep, 0, count);
 	vec_for_each(range, &times->ranges) {
 		u64 from_ns = range->from.ns, to_ns = range->to.ns;
 
 		for (size_t i = 0; i < count; i++)
 			keep[i] |= (time_ns[i] >= from_ns) & (time_ns[i] <= to_ns);
+	}
+}
+
+/* A wait is sampled at its end, and counts for as long as it lies in the ranges. */
+static void trim_waits(const struct times *times, struct batch *batch, u8 *keep)
+{
+	u64 *time_ns = batch->columns[COL_TIME], *periods = batch->columns[COL_PERIOD];
+
+	for (size_t i = 0; i < batch->count; i++) {
+		if (!event_is_wait(&batch->recording->events.items[batch->columns[COL_EVENT][i]]))
+			continue;
+		periods[i] = times_trim(times, time_ns[i] - MIN(periods[i], time_ns[i]), &time_ns[i]);
+		keep[i] |= periods[i] > 0;
 	}
 }
 
@@ -76,7 +94,12 @@ static void test_batch(struct selector *selector, struct batch *batch, u8 *keep)
 	const struct sample_selection *selection = selector->selection;
 	struct tables *tables = batch->tables;
 
-	test_times(&selection->times, batch, keep);
+	if (selector->columns & BIT(COL_TIME))
+		test_times(&selection->times, batch, keep);
+	else
+		memset(keep, 1, batch->count);
+	if (selector->trims)
+		trim_waits(&selection->times, batch, keep);
 	if (selection->events.count) {
 		for (size_t i = selector->events.count; i < batch->recording->events.count; i++)
 			vec_push(&selector->events,
@@ -84,16 +107,16 @@ static void test_batch(struct selector *selector, struct batch *batch, u8 *keep)
 						       &batch->recording->events.items[i]));
 		test_ids(selector->events.items, batch->columns[COL_EVENT], batch->count, keep);
 	}
-	if (selector->by_thread) {
+	if (selector->columns & BIT(COL_THREAD)) {
 		for (size_t i = selector->threads.count; i < tables->threads.count; i++)
 			vec_push(&selector->threads,
 				 selection_wants_thread(selection, tables,
 							&tables->threads.items[i]));
 		test_ids(selector->threads.items, batch->columns[COL_THREAD], batch->count, keep);
 	}
-	for (size_t i = 0; selection->cpus.count && i < batch->count; i++)
+	for (size_t i = 0; selector->columns & BIT(COL_CPU) && i < batch->count; i++)
 		keep[i] &= set_allows(&selection->cpus, batch->columns[COL_CPU][i]);
-	for (size_t i = 0; selector->by_stack && i < batch->count; i++)
+	for (size_t i = 0; selector->columns & BIT(COL_STACK) && i < batch->count; i++)
 		keep[i] = keep[i] && path_is_shown(view_path(selector->view, tables,
 							     batch->columns[COL_STACK][i]));
 }
@@ -162,6 +185,11 @@ static struct error *selector_begin(struct sink *sink, struct recording *recordi
 	if (selection->cpus.count && !selection_has_column(selection, recording, COL_CPU))
 		return error_usage(
 			"--cpu: the samples have no CPU; perf record --sample-cpu adds it");
+	vec_for_each(event, &recording->events)
+		selector->trims |= event_is_wait(event) && selector->role == SELECT_BEFORE_PROFILE &&
+				   selection->times.ranges.count;
+	if (selector->trims && selector->read_to_ns)
+		*selector->read_to_ns = UINT64_MAX;
 	TRY(sink_begin(selector->next, recording));
 	/* Now that it knows the events, the next sink may need less. */
 	sink->columns = selector->next->columns | selector->columns;
@@ -179,16 +207,20 @@ static struct error *selector_end_segment(struct sink *sink, struct tables *tabl
 }
 
 void selector_init(struct selector *selector, const struct sample_selection *selection,
-		   struct view *view, struct sink *next, bool sums)
+		   struct view *view, struct sink *next, enum selector_role role)
 {
-	bool by_stack = !sums && view_selects(&view->options);
-	bool by_thread =
-		!sums && (selection->comms.count || selection->pids.count || selection->tids.count);
-	u64 columns = (selection->times.ranges.count ? BIT(COL_TIME) : 0) |
-		      (selection->events.count ? BIT(COL_EVENT) : 0) |
-		      (selection->cpus.count ? BIT(COL_CPU) : 0) |
-		      (by_thread ? BIT(COL_THREAD) : 0) | (by_stack ? BIT(COL_STACK) : 0);
+	u64 columns = 0;
 
+	if (role != SELECT_AFTER_PROFILE) {
+		columns |= selection->times.ranges.count ? BIT(COL_TIME) : 0;
+		columns |= selection->events.count ? BIT(COL_EVENT) : 0;
+		columns |= selection->cpus.count ? BIT(COL_CPU) : 0;
+	}
+	if (role != SELECT_BEFORE_PROFILE) {
+		if (selection->comms.count || selection->pids.count || selection->tids.count)
+			columns |= BIT(COL_THREAD);
+		columns |= view_selects(&view->options) ? BIT(COL_STACK) : 0;
+	}
 	columns |= columns ? BIT(COL_EVENT) : 0;
 	*selector = (struct selector){
 		.sink = { .columns = next->columns | columns,
@@ -199,8 +231,7 @@ void selector_init(struct selector *selector, const struct sample_selection *sel
 		.view = view,
 		.next = next,
 		.columns = columns,
-		.by_stack = by_stack,
-		.by_thread = by_thread,
+		.role = role,
 		.keep = columns ? xmalloc(BATCH_MAX_SAMPLES) : NULL,
 	};
 }

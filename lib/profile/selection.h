@@ -23,20 +23,28 @@ bool selection_wants_thread(const struct sample_selection *selection, const stru
 bool selection_has_column(const struct sample_selection *selection,
 			  const struct recording *recording, enum column column);
 
+/* A profile leaves out threads and stacks itself, so that it knows their share. */
+enum selector_role {
+	SELECT_ALL,
+	SELECT_BEFORE_PROFILE, /* all but those; and it trims waits to the ranges of time */
+	SELECT_AFTER_PROFILE, /* just those */
+};
+
 /* A sink that passes on the selected samples, and counts the others as filtered. */
 struct selector {
 	struct sink sink;
 	const struct sample_selection *selection;
 	struct view *view;
 	struct sink *next;
-	u64 columns; /* that it reads itself */
-	bool by_stack, by_thread; /* false where `next` sees to these itself */
+	u64 *read_to_ns; /* may be NULL: the time after which the source may skip samples */
+	enum selector_role role;
+	u64 columns; /* that it reads itself; each stands for a test */
+	bool trims; /* the recording has waits to trim */
 	bool passed; /* a sample has */
 	u8 *keep;
 	VEC(u8) events, threads; /* whether each is wanted */
 };
 
-/* With `sums`, `next` is a profile that leaves out threads and stacks itself. */
 void selector_init(struct selector *selector, const struct sample_selection *selection,
-		   struct view *view, struct sink *next, bool sums);
+		   struct view *view, struct sink *next, enum selector_role role);
 void selector_release(struct selector *selector);

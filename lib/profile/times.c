@@ -141,15 +141,24 @@ static void resolve(struct time_point *point, u64 first_ns, u64 last_ns)
 		point->ns = UINT64_MAX;
 }
 
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct time_range *)a)->from.ns, ((const struct time_range *)b)->from.ns);
+}
+
 void times_resolve(struct times *times, u64 first_ns, u64 last_ns)
 {
 	vec_for_each(range, &times->ranges) {
 		resolve(&range->from, first_ns, last_ns);
 		resolve(&range->to, first_ns, last_ns);
+		/* The first wait began before the first sample. */
+		if (!range->from.value)
+			range->from.ns = 0;
 		/* Slices that touch share no sample. */
 		if (range->to.base == TIME_SHARE && range->to.value < WHOLE && range->to.ns)
 			range->to.ns--;
 	}
+	vec_sort(&times->ranges, by_start);
 }
 
 void times_span(const struct times *times, u64 *from_ns, u64 *to_ns)
@@ -160,4 +169,19 @@ void times_span(const struct times *times, u64 *from_ns, u64 *to_ns)
 		*from_ns = MIN(*from_ns, range->from.ns);
 		*to_ns = MAX(*to_ns, range->to.ns);
 	}
+}
+
+u64 times_trim(const struct times *times, u64 from_ns, u64 *to_ns)
+{
+	u64 inside_ns = 0, end_ns = *to_ns;
+
+	vec_for_each(range, &times->ranges) {
+		u64 low = MAX(from_ns, range->from.ns), high = MIN(end_ns, range->to.ns);
+
+		if (low < high) {
+			inside_ns += high - low;
+			*to_ns = from_ns = high;
+		}
+	}
+	return inside_ns;
 }

@@ -33,3 +33,5 @@ bool times_are_relative(const struct times *times);
 void times_resolve(struct times *times, u64 first_ns, u64 last_ns);
 /* The least range that covers them all, or 0 and 0 if there are none. */
 void times_span(const struct times *times, u64 *from_ns, u64 *to_ns);
+/* How much of a span lies in the resolved ranges. Moves *to_ns back to the end of that part. */
+u64 times_trim(const struct times *times, u64 from_ns, u64 *to_ns);

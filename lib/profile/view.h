@@ -145,6 +145,6 @@ static inline const struct function *view_call_function(const struct view *view,
 }
 
 /* What patterns match: "module!symbol", or the name of a group or marker. */
-void view_add_full_name(const struct view *view, u32 function, struct buf *out);
+void view_add_full_name(const struct view *view, u32 id, struct buf *out);
 /* The same, until the view is next used. */
 const char *view_full_name(struct view *view, u32 function);

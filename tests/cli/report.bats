@@ -33,8 +33,8 @@ descend 5 5"
             \`- 30.00% -> lex
             \`- 10.00% <- main"
 	assert_contains "$output" "[.] $INSERT"
-	run -0 trc report -i "$TRACE" --no-children -g none --percent-limit 25
-	assert_equal "$(grep -v '^#' <<<"$output")" "    30.00%  calls    calls          [.] lex"
+	run -0 trc report -i "$TRACE" --no-children -g none --percent-limit 25 -q
+	assert_equal "$output" "    30.00%  calls    calls          [.] lex"
 }
 
 @test "call graphs in each direction and style" {
@@ -79,6 +79,7 @@ descend 5 5"
 }
 
 @test "patterns give report, script and export the same stacks" {
+	# shellcheck disable=SC2016  # $1 is the capture
 	local options=(--group-pats 'calls!->;{%}!=>$1' --fold-pats '!lex' --exc-pats insert --fold-pct 10)
 	run -0 rows '\(.sym) \(.samples)' -i "$TRACE" --no-children --no-inline "${options[@]}"
 	assert_equal "${lines[*]}" "parse 40 add 20 host 15 main 5"
@@ -142,6 +143,15 @@ descend 5 5"
 	assert_equal "$(jq -r '.events[].name' <<<"$output")" cpu-clock+off-cpu+runq
 	assert_between "$(jq '.events[0].rows[] | select(.sym == "[blocked]").weight' <<<"$output")" 2e8 1e12
 	assert_contains "$output" '"heavy"'
+}
+
+@test "--time takes the part of a wait that lies in it, long before the wait is sampled" {
+	need_root
+	trc record -q -e off-cpu -- sleep 1.3
+	end=$(trc script --json | jq -s 'max_by(.period).time_ns')
+	range=$(awk -v end="$end" 'BEGIN { printf "%.6f,%.6f", end / 1e9 - 1.2, end / 1e9 - 1.1 }')
+	assert_between "$(rows '\(.weight)' -s comm --time "$range")" 99.99e6 100.01e6
+	assert_between "$(trc export -f folded --time "$range" | awk '{ print $NF }')" 99.99e6 100.01e6
 }
 
 @test "--mem sums accesses by operation and TLB" {

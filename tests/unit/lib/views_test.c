@@ -415,8 +415,8 @@ TEST(time_ranges)
 		{ "0,2s", "0-102000 " },
 		{ "1s-2s", "101000-102000 " },
 		{ "10%/2,10%/4", "101000-102000 103000-104000 " },
-		{ "0%-10%,90%-100%", "100000-101000 109000-110000 " },
-		{ "25%", "100000-102500 " },
+		{ "0%-10%,90%-100%", "0-101000 109000-110000 " },
+		{ "25%", "0-102500 " },
 		{ "10%,2s", "101000-102000 " },
 	};
 	static const char *const bad[] = { "",	    "2,1",   "1,2s", "x",   "10%/11",
@@ -440,6 +440,21 @@ TEST(time_ranges)
 	}
 }
 
+TEST(a_wait_is_clipped_to_the_ranges)
+{
+	AUTO_RELEASE(sample_selection) struct sample_selection selection = { 0 };
+	u64 end_ns = 35;
+
+	assert_ok(times_parse(&selection.times, "20ns,30ns"));
+	times_resolve(&selection.times, 0, 100);
+	assert_int_equal(times_trim(&selection.times, 10, &end_ns), 10);
+	assert_int_equal(end_ns, 30);
+	assert_ok(times_parse(&selection.times, "25ns,32ns 5ns,12ns 50ns,60ns"));
+	times_resolve(&selection.times, 0, 100);
+	end_ns = 35;
+	assert_int_equal(times_trim(&selection.times, 10, &end_ns), 2 + 12);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -453,6 +468,7 @@ int main(void)
 		cmocka_unit_test(noise_is_told_from_change),
 		cmocka_unit_test(waits_and_the_clock_are_one_metric),
 		cmocka_unit_test(time_ranges),
+		cmocka_unit_test(a_wait_is_clipped_to_the_ranges),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
