@@ -42,19 +42,23 @@ static struct error *spool(struct reading *reading, const char **path, int from)
 	return NULL;
 }
 
+static bool is_pipe(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
 static struct error *make_inputs_repeatable(struct reading *reading)
 {
 	vec_for_each(path, &reading->inputs) {
-		struct stat status;
+		if (!is_pipe(*path))
+			continue;
 
-		if (strcmp(*path, "-") == 0) {
-			TRY(spool(reading, path, STDIN_FILENO));
-		} else if (stat(*path, &status) == 0 && S_ISFIFO(status.st_mode)) {
-			AUTO_CLOSE int fd = open(*path, O_RDONLY | O_CLOEXEC);
+		AUTO_CLOSE int fd = strcmp(*path, "-") == 0 ? dup(STDIN_FILENO) :
+							      open(*path, O_RDONLY | O_CLOEXEC);
 
-			TRY(fd < 0 ? error_errno("cannot open %s", *path) :
-				     spool(reading, path, fd));
-		}
+		TRY(fd < 0 ? error_errno("cannot open %s", *path) : spool(reading, path, fd));
 	}
 	return NULL;
 }
@@ -85,6 +89,28 @@ static struct error *resolve_times(struct reading *reading)
 	return NULL;
 }
 
+static struct error *stop_at_events(UNUSED struct sink *sink, UNUSED struct recording *recording)
+{
+	return error_new("the events are known");
+}
+
+/* A wait that lies in a range of time may be sampled at any time after it. */
+static bool may_have_waits(const struct reading *reading, const struct read_options *options)
+{
+	AUTO_RELEASE(recording) struct recording recording = { 0 };
+	struct sink sink = { .begin = stop_at_events, .batch = ignore_batch };
+
+	vec_for_each(path, &reading->inputs) {
+		if (is_pipe(*path))
+			return true;
+	}
+	/* If an input is at fault, reading it again will say so. */
+	UNUSED AUTO(error) struct error *stop = input_read(
+		reading->inputs.items, reading->inputs.count, options, &recording, &sink);
+
+	return recording_has_waits(&recording);
+}
+
 enum pass {
 	PASS_SUMS = 1, /* the sink is a profile, or leads to one */
 	PASS_QUIET = 2, /* another pass follows, and gives the warnings */
@@ -102,9 +128,11 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 		filter_stage_add(stage, FILTER_EVERY_EVENT, reading->filter);
 	selector_init(&selector, &reading->selection, reading->view, filter_stage_sink(stage),
 		      pass & PASS_SUMS ? SELECT_BEFORE_PROFILE : SELECT_ALL);
-	selector.read_to_ns = &options.to_ns;
 	if (!reading->exact_counts)
 		times_span(&reading->selection.times, &options.from_ns, &options.to_ns);
+	if (pass & PASS_SUMS && options.to_ns &&
+	    may_have_waits(reading, &(struct read_options){ .search = options.search }))
+		options.to_ns = UINT64_MAX;
 	recording_release(recording);
 	TRY(input_read(reading->inputs.items, reading->inputs.count, &options, recording,
 		       &selector.sink));

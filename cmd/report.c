@@ -152,6 +152,22 @@ static bool is_shown(const struct report *report, const struct profile *profile,
 	return metric->total.samples || !profile->rows.count || report->display.layout.json;
 }
 
+/* Whether the plain report of a runtime's event would be a table of nothing but "[unknown]". */
+static bool is_placeless(const struct report *report, const struct profile *profile, u32 metric)
+{
+	u32 event = profile->metrics.items[metric].leader;
+
+	if (profile->recording->events.items[event].kind != EVENT_CLR || report->sorted ||
+	    report->reading.selection.events.count || report->display.layout.json)
+		return false;
+	vec_for_each(row, &profile->rows) {
+		if (profile_row_metric(profile, row) == metric &&
+		    view_call_function(profile->view, row->path)->kind != OBJECT_UNKNOWN)
+			return false;
+	}
+	return true;
+}
+
 static void warn_of_surprises(const struct report *report, const struct profile *profile)
 {
 	bool stacks = false;
@@ -181,10 +197,18 @@ static struct error *print_profile(struct report *report, const struct profile *
 		report_header(layout, profile->recording);
 	display_open(&report->display);
 	report_begin(layout, profile);
-	for (u32 metric = 0; metric < profile->metrics.count; metric++) {
-		if (is_shown(report, profile, &profile->metrics.items[metric]))
-			TRY(shows_tree(report) ? print_tree(report, profile, metric, focus) :
-						 print_table(report, profile, metric, &grouping));
+	vec_for_each(metric, &profile->metrics) {
+		u32 index = metric - profile->metrics.items;
+
+		if (!is_shown(report, profile, metric))
+			continue;
+		if (is_placeless(report, profile, index))
+			layout_comment(layout, "Samples: %llu of event '%s', without stacks",
+				       metric->total.samples, metric->name);
+		else if (shows_tree(report))
+			TRY(print_tree(report, profile, index, focus));
+		else
+			TRY(print_table(report, profile, index, &grouping));
 	}
 	report_end(layout, report->mode == MODE_TABLE && clr_summary_applies(profile->recording) ?
 				   clr :
@@ -198,7 +222,8 @@ static struct error *sum_and_print(struct report *report)
 	struct profile_options options = { .time_step_ns = report->time_step_ns };
 
 	settle_defaults(report);
-	if (!report->keys.count)
+	report->sorted = report->keys.count;
+	if (!report->sorted)
 		TRY(sort_keys_parse(&report->keys, default_keys(report->mode)));
 	sort_keys_require(&report->keys, view_options, &options);
 	view_options->collapse_recursion = shows_tree(report);

@@ -25,6 +25,7 @@ struct report {
 	enum report_mode mode;
 	const char *focus; /* of --callers or --callees */
 	struct sort_keys keys;
+	bool sorted; /* the keys were given */
 	enum choice children, graphs;
 	enum choice from_callers; /* graphs run from callers to callees */
 	bool stdio, header, relative;

@@ -224,7 +224,10 @@ static void add_stack(struct profile *profile, struct tables *tables, const u32 
 		cost_add(&state->hidden.items[event], cost);
 		return;
 	}
-	trust_add(&profile->trust, profile->view, tables, stack, cost.samples);
+	/* A runtime's own events come from no instruction, unless it gave a stack. */
+	if (profile->recording->events.items[event].kind != EVENT_CLR ||
+	    tables_frame_object(tables, tables_ip_frame(tables, stack))->kind != OBJECT_UNKNOWN)
+		trust_add(&profile->trust, profile->view, tables, stack, cost.samples);
 	add_row(profile, (struct profile_row){ contexts[raw], path, cost });
 }
 

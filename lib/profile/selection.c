@@ -56,6 +56,15 @@ static bool event_is_wait(const struct event *event)
 	return event->kind == EVENT_OFF_CPU || event->kind == EVENT_RUNQ;
 }
 
+bool recording_has_waits(const struct recording *recording)
+{
+	vec_for_each(event, &recording->events) {
+		if (event_is_wait(event))
+			return true;
+	}
+	return false;
+}
+
 static void test_times(const struct times *times, const struct batch *batch, u8 *keep)
 {
 	const u64 *time_ns = batch->columns[COL_TIME];
@@ -78,7 +87,8 @@ static void trim_waits(const struct times *times, struct batch *batch, u8 *keep)
 	for (size_t i = 0; i < batch->count; i++) {
 		if (!event_is_wait(&batch->recording->events.items[batch->columns[COL_EVENT][i]]))
 			continue;
-		periods[i] = times_trim(times, time_ns[i] - MIN(periods[i], time_ns[i]), &time_ns[i]);
+		periods[i] =
+			times_trim(times, time_ns[i] - MIN(periods[i], time_ns[i]), &time_ns[i]);
 		keep[i] |= periods[i] > 0;
 	}
 }
@@ -185,11 +195,8 @@ static struct error *selector_begin(struct sink *sink, struct recording *recordi
 	if (selection->cpus.count && !selection_has_column(selection, recording, COL_CPU))
 		return error_usage(
 			"--cpu: the samples have no CPU; perf record --sample-cpu adds it");
-	vec_for_each(event, &recording->events)
-		selector->trims |= event_is_wait(event) && selector->role == SELECT_BEFORE_PROFILE &&
-				   selection->times.ranges.count;
-	if (selector->trims && selector->read_to_ns)
-		*selector->read_to_ns = UINT64_MAX;
+	selector->trims = selector->role == SELECT_BEFORE_PROFILE &&
+			  selection->times.ranges.count && recording_has_waits(recording);
 	TRY(sink_begin(selector->next, recording));
 	/* Now that it knows the events, the next sink may need less. */
 	sink->columns = selector->next->columns | selector->columns;

@@ -19,6 +19,8 @@ bool selection_wants_event(const struct sample_selection *selection, const struc
 bool event_name_matches(const struct event *event, const char *wanted);
 bool selection_wants_thread(const struct sample_selection *selection, const struct tables *tables,
 			    const struct thread *thread);
+/* Whether it has events that are sampled at the end of a span of time. */
+bool recording_has_waits(const struct recording *recording);
 /* Whether an event that is wanted has the column. */
 bool selection_has_column(const struct sample_selection *selection,
 			  const struct recording *recording, enum column column);
@@ -36,7 +38,6 @@ struct selector {
 	const struct sample_selection *selection;
 	struct view *view;
 	struct sink *next;
-	u64 *read_to_ns; /* may be NULL: the time after which the source may skip samples */
 	enum selector_role role;
 	u64 columns; /* that it reads itself; each stands for a test */
 	bool trims; /* the recording has waits to trim */
