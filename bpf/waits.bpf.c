@@ -58,7 +58,7 @@ struct cpu {
 };
 
 const volatile struct wait_config configs[WAIT_KINDS];
-__u64 start_ns;
+__u64 start_ns, stop_ns; /* waits are cut to these */
 __u64 table_overflows;
 __u64 scheduler_start, scheduler_end; /* of its code; 0 if addresses are hidden */
 static const struct thread unseen_thread;
@@ -143,7 +143,8 @@ static __always_inline bool end_absence(struct thread *thread, const struct stan
 	bool by_cgroup = selection_config.cgroup_count, blocked;
 
 	if (out_ns == OUT_CLOSED ||
-	    __sync_val_compare_and_swap(&thread->out_ns, out_ns, mark) != out_ns)
+	    __sync_val_compare_and_swap(&thread->out_ns, out_ns, mark) != out_ns ||
+	    out_ns > stop_ns)
 		return false;
 	if (out_ns > OUT_CLOSED && (!by_cgroup || thread->arrivals == standing->arrivals)) {
 		off_ns = since(now_ns, out_ns);
@@ -419,7 +420,7 @@ static __always_inline int arrive(void *ctx)
 	}
 	cpu->arriving = 0;
 
-	__u64 now_ns = cpu->arrival_ns;
+	__u64 now_ns = least(cpu->arrival_ns, stop_ns);
 
 	if (!end_absence(thread, &cpu->standing, now_ns, OUT_RUNNING, &absence) ||
 	    !selection_has_this_cpu())
@@ -457,19 +458,18 @@ int waits_close(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	struct thread *thread = task && is_traced(task) ? thread_of(task) : NULL;
 	struct open_wait *open = &open_wait;
-	__u64 now_ns = bpf_ktime_get_ns();
 	struct standing standing;
 
 	if (!thread || task->on_cpu || !selection_has_cpu(task->thread_info.cpu))
 		return 0;
 	read_standing(task, &standing);
-	if (!end_absence(thread, &standing, now_ns, OUT_CLOSED, &open->absence))
+	if (!end_absence(thread, &standing, stop_ns, OUT_CLOSED, &open->absence))
 		return 0;
 	open->arrivals = standing.arrivals;
 	open->waker = standing.queued ? thread->waker : (struct wait_payload){ 0 };
 	open->has_user_side = !(task->flags & STACK_PF_KERNEL_ONLY);
 	bpf_probe_read_kernel(&open->regs, sizeof(open->regs), (void *)bpf_task_pt_regs(task));
-	send_describe(&open->sample, task, now_ns);
+	send_describe(&open->sample, task, stop_ns);
 	open->sample.cpu = task->thread_info.cpu;
 	open->sample.ip = task_user_ip(task);
 

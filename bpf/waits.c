@@ -158,6 +158,7 @@ static struct error *attach(struct producer *producer)
 static struct error *start(struct producer *producer)
 {
 	waits_of(producer)->bpf->bss->start_ns = now_ns();
+	waits_of(producer)->bpf->bss->stop_ns = UINT64_MAX;
 	return sender_start(producer);
 }
 
@@ -242,6 +243,7 @@ static struct error *close_waits(struct waits *waits)
 	struct links *links = &waits->sender.links;
 	struct open_wait open;
 
+	waits->bpf->bss->stop_ns = now_ns();
 	TRY(links_attach(links, waits->bpf->progs.waits_close));
 
 	AUTO_CLOSE int tasks = bpf_iter_create(bpf_link__fd(vec_last(&links->all)));
