@@ -16,7 +16,6 @@ enum {
 	STACK_GUESS = 64 << 10, /* how much to copy of a stack whose top is unknown */
 	STACK_SIGNAL_FRAME = 16 << 10, /* the most that the kernel pushes for a signal */
 	STACK_GO_FRAMES = 128, /* the most that Go's runtime has on a thread's own stack */
-	STACK_PLAIN_PAGES = 8, /* the innermost, which are sent as they are */
 	STACK_KNOWN_PAGES = 1024,
 	STACK_HASH_WORDS = 32, /* in one turn of the loop */
 	STACK_SCRATCHES = 3,
@@ -47,8 +46,8 @@ struct stack_scratch {
 	__u64 page[STACK_PAGE / 8];
 	struct wire_stack record;
 	union {
-		__u8 data[STACK_RECORD_PAGES * STACK_PAGE];
-		__u64 hashes[STACK_RECORD_PAGES * STACK_PAGE / 8];
+		__u8 data[STACK_PAGE];
+		__u64 hashes[STACK_LIMIT / STACK_PAGE];
 	};
 };
 
@@ -96,36 +95,21 @@ static __always_inline void stack_flush(const struct stack_job *job)
 	scratch->record.size = 0;
 }
 
-/* Adds a page to the record. Sends it when it is full, and before a page that is not in memory. */
-static long stack_copy_page(__u32 index, const struct stack_job *job)
+/* The innermost page has nearly always changed, so its live part is sent as it is. */
+static __always_inline void stack_send_first_page(const struct stack_job *job)
 {
 	struct stack_scratch *scratch = job->scratch;
-	__u64 at = scratch->at, filled = scratch->record.size;
-	__u64 size = STACK_PAGE - at % STACK_PAGE;
+	__u64 at = scratch->at, size = STACK_PAGE - at % STACK_PAGE;
 
 	if (size > scratch->end - at)
 		size = scratch->end - at;
 	barrier_var(size);
-	if (size > STACK_PAGE || filled > sizeof(scratch->data) - STACK_PAGE)
-		return 1;
-	if (!filled)
-		scratch->record.addr = at;
-
-	bool absent = bpf_probe_read_user(scratch->data + filled, size, (void *)at);
-
-	if (!absent)
-		scratch->record.size += size;
 	scratch->at += size;
-
-	if (absent && index > 1 && !scratch->top_known)
-		scratch->end = scratch->at;
-
-	bool done = scratch->at >= scratch->end || index == STACK_PLAIN_PAGES - 1;
-
-	filled = scratch->record.size;
-	if (filled && (done || absent || filled > sizeof(scratch->data) - STACK_PAGE))
-		stack_flush(job);
-	return done || scratch->ring_full;
+	if (size > STACK_PAGE || bpf_probe_read_user(scratch->data, size, (void *)at))
+		return;
+	scratch->record.addr = at;
+	scratch->record.size = size;
+	stack_flush(job);
 }
 
 static __always_inline __u64 stack_mix(__u64 hash, __u64 word)
@@ -177,7 +161,7 @@ static long stack_name_page(__u32 index, const struct stack_job *job)
 				return 1;
 			*known = hash;
 		}
-	} else if (!scratch->top_known) {
+	} else if (!scratch->top_known && index) {
 		return 1;
 	}
 	scratch->hashes[index % (sizeof(scratch->hashes) / 8)] = hash;
@@ -240,7 +224,7 @@ static __always_inline void stack_copy(struct stack_job *job, __u64 sp, __u64 to
 	scratch->top_known = top != 0;
 	scratch->at = (sp - STACK_RED_ZONE) & ~7ULL;
 	scratch->end = ((top ?: sp + STACK_GUESS) + 7) & ~7ULL;
-	bpf_loop(STACK_PLAIN_PAGES, stack_copy_page, job, 0);
+	stack_send_first_page(job);
 	if (scratch->at >= scratch->end || scratch->ring_full)
 		return;
 

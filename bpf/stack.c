@@ -53,7 +53,7 @@ void stack_copier_prepare(struct perf_event_attr *attr)
 void stack_read_blocked(s32 tid, u64 time_ns, const void *pt_regs,
 			void (*push)(void *context, const struct wire_head *record), void *context)
 {
-	enum { PART_SIZE = STACK_RECORD_PAGES * STACK_PAGE };
+	enum { PART_SIZE = 4 * STACK_PAGE };
 	AUTO_FREE struct wire_stack *record = xmalloc(sizeof(*record) + PART_SIZE);
 
 	*record = (struct wire_stack){ .head = { 0, WIRE_STACK, time_ns }, .owner = tid };

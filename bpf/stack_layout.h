@@ -13,6 +13,5 @@
 
 enum {
 	STACK_PAGE = WIRE_STACK_PAGE_SIZE,
-	STACK_RECORD_PAGES = 4, /* a per-CPU value holds 32 KiB */
 	STACK_LIMIT = 2 << 20,
 };

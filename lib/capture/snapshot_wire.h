@@ -9,7 +9,7 @@ enum wire_stack_flags {
 	WIRE_STACK_32_BIT = 1 << 1,
 	WIRE_STACK_GONE = 1 << 2, /* exec or exit has discarded the thread's user stack */
 	/*
-	 * The outer pages of a deep stack seldom change, so they are sent once and then named by
+	 * The outer pages of a stack seldom change, so they are sent once and then named by
 	 * their hashes. Such a name holds for WIRE_STACK_PAGE_LIFE_NS at most.
 	 */
 	WIRE_STACK_PAGE = 1 << 3, /* no part of a snapshot: one page, whose hash is in `addr` */

@@ -39,21 +39,30 @@ DEFINE_MAP(queue_map, u32, struct queue, hash_u64, map_equal)
 struct snapshots {
 	struct queue_map by_cpu, by_thread;
 	struct page_map pages; /* by hash */
+	VEC(struct snapshot *) spares;
+	VEC(u8 *) spare_pages;
 	/* The stack that was taken last. */
 	struct snapshot *taken;
 	VEC(struct stack_piece) pieces;
-	struct buf joined;
 	/* Kernels stamp a sample before its BPF program runs (positive), or after (negative). */
 	s64 stamped_first;
 };
 
-static void snapshot_free(struct snapshot *snapshot)
+static void recycle(struct snapshots *snapshots, struct snapshot *snapshot)
 {
-	if (!snapshot)
-		return;
-	vec_release(&snapshot->parts);
-	buf_release(&snapshot->data);
-	free(snapshot);
+	if (snapshot)
+		vec_push(&snapshots->spares, snapshot);
+}
+
+static struct snapshot *snapshot_new(struct snapshots *snapshots)
+{
+	if (!snapshots->spares.count)
+		return NEW(struct snapshot);
+
+	struct snapshot *snapshot = snapshots->spares.items[--snapshots->spares.count];
+
+	snapshot->parts.count = snapshot->data.size = 0;
+	return snapshot;
 }
 
 static struct snapshot *queue_pop(struct queue *queue)
@@ -66,22 +75,23 @@ static struct snapshot *queue_pop(struct queue *queue)
 	return first;
 }
 
-static void queue_drop_until(struct queue *queue, u64 time_ns)
+static void queue_drop_until(struct snapshots *snapshots, struct queue *queue, u64 time_ns)
 {
 	while (queue->first && queue->first->time_ns <= time_ns)
-		snapshot_free(queue_pop(queue));
+		recycle(snapshots, queue_pop(queue));
 }
 
 /* Of the snapshots up to this time, keeps only the latest, and returns it. */
-static struct snapshot *queue_keep_latest(struct queue *queue, u64 time_ns)
+static struct snapshot *queue_keep_latest(struct snapshots *snapshots, struct queue *queue,
+					  u64 time_ns)
 {
 	while (queue->first && queue->first->next && queue->first->next->time_ns <= time_ns)
-		snapshot_free(queue_pop(queue));
+		recycle(snapshots, queue_pop(queue));
 	return queue->first && queue->first->time_ns <= time_ns ? queue->first : NULL;
 }
 
 /* The snapshot with this time, added if it is new. A thread's may come from several rings. */
-static struct snapshot *queue_slot(struct queue *queue, u64 time_ns)
+static struct snapshot *queue_slot(struct snapshots *snapshots, struct queue *queue, u64 time_ns)
 {
 	struct snapshot **link = &queue->first;
 
@@ -94,7 +104,7 @@ static struct snapshot *queue_slot(struct queue *queue, u64 time_ns)
 	if (*link && (*link)->time_ns == time_ns)
 		return *link;
 
-	struct snapshot *snapshot = NEW(struct snapshot);
+	struct snapshot *snapshot = snapshot_new(snapshots);
 
 	snapshot->time_ns = time_ns;
 	snapshot->next = *link;
@@ -116,8 +126,12 @@ static void add_page(struct snapshots *snapshots, const struct wire_stack *recor
 	struct page *page = page_map_slot(&snapshots->pages, record->addr);
 
 	page->time_ns = MAX(page->time_ns, record->head.time_ns);
-	if (!page->bytes)
-		page->bytes = xmemdup(record + 1, WIRE_STACK_PAGE_SIZE);
+	if (page->bytes)
+		return;
+	page->bytes = snapshots->spare_pages.count ?
+			      snapshots->spare_pages.items[--snapshots->spare_pages.count] :
+			      xmalloc(WIRE_STACK_PAGE_SIZE);
+	memcpy(page->bytes, record + 1, WIRE_STACK_PAGE_SIZE);
 }
 
 void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
@@ -135,7 +149,7 @@ void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 	struct queue_map *queues =
 		part->flags & WIRE_STACK_BY_CPU ? &snapshots->by_cpu : &snapshots->by_thread;
 	struct snapshot *snapshot =
-		queue_slot(queue_map_slot(queues, part->owner), record->time_ns);
+		queue_slot(snapshots, queue_map_slot(queues, part->owner), record->time_ns);
 	struct part *last = snapshot->parts.count ? &vec_last(&snapshot->parts) : NULL;
 	bool hashes = part->flags & WIRE_STACK_HASHES;
 
@@ -150,28 +164,14 @@ void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 	buf_add(&snapshot->data, part + 1, part->size);
 }
 
-static void add_piece(struct snapshots *snapshots, u64 addr, const u8 *data, u64 size)
-{
-	struct stack_piece *last = snapshots->pieces.count ? &vec_last(&snapshots->pieces) : NULL;
-
-	if (last && last->addr + last->size == addr && last->data + last->size == data)
-		last->size += size;
-	else
-		vec_push(&snapshots->pieces, (struct stack_piece){ addr, size, data });
-}
-
-/* Lays the named pages end to end in `joined`, which has room for them. */
 static void add_named_pages(struct snapshots *snapshots, u64 addr, struct cursor hashes)
 {
 	for (; cursor_left(&hashes); addr += WIRE_STACK_PAGE_SIZE) {
 		const struct page *page = page_map_find(&snapshots->pages, cursor_u64(&hashes));
-		struct buf *joined = &snapshots->joined;
 
-		if (!page)
-			continue;
-		add_piece(snapshots, addr, (const u8 *)joined->data + joined->size,
-			  WIRE_STACK_PAGE_SIZE);
-		buf_add(joined, page->bytes, WIRE_STACK_PAGE_SIZE);
+		if (page)
+			vec_push(&snapshots->pieces,
+				 (struct stack_piece){ addr, WIRE_STACK_PAGE_SIZE, page->bytes });
 	}
 }
 
@@ -179,19 +179,16 @@ static void take_first(struct snapshots *snapshots, struct queue *queue, struct 
 {
 	struct snapshot *snapshot = queue_pop(queue);
 	const u8 *data = (const u8 *)snapshot->data.data;
-	u64 named = 0;
 
-	snapshot_free(snapshots->taken);
+	recycle(snapshots, snapshots->taken);
 	snapshots->taken = snapshot;
-	snapshots->pieces.count = snapshots->joined.size = 0;
-	vec_for_each(part, &snapshot->parts)
-		named += part->hashes ? part->size / sizeof(u64) + 1 : 0;
-	buf_reserve(&snapshots->joined, named * WIRE_STACK_PAGE_SIZE);
+	snapshots->pieces.count = 0;
 	vec_for_each(part, &snapshot->parts) {
 		if (part->hashes)
 			add_named_pages(snapshots, part->addr, cursor_over(data, part->size));
 		else
-			add_piece(snapshots, part->addr, data, part->size);
+			vec_push(&snapshots->pieces,
+				 (struct stack_piece){ part->addr, part->size, data });
 		data += part->size;
 	}
 	*stack = (struct user_stack){
@@ -230,7 +227,7 @@ bool snapshots_take(struct snapshots *snapshots, const struct raw_sample *sample
 
 	/* On a coarse clock the two times can be equal. */
 	struct snapshot *before =
-		queue_keep_latest(queue, time_ns - (snapshots->stamped_first > 0));
+		queue_keep_latest(snapshots, queue, time_ns - (snapshots->stamped_first > 0));
 	struct snapshot *after = before ? before->next : queue->first;
 	bool use_before = matches(before, &sample->user);
 	bool use_after = matches(after, &sample->user);
@@ -244,7 +241,7 @@ bool snapshots_take(struct snapshots *snapshots, const struct raw_sample *sample
 	else
 		use_after = after->time_ns - time_ns < time_ns - before->time_ns;
 	if (use_after && before)
-		snapshot_free(queue_pop(queue));
+		recycle(snapshots, queue_pop(queue));
 	take_first(snapshots, queue, stack);
 	return true;
 }
@@ -254,18 +251,18 @@ bool snapshots_take_wire(struct snapshots *snapshots, s32 tid, u64 time_ns,
 {
 	struct queue *queue = queue_map_find(&snapshots->by_thread, tid);
 
-	if (!queue || !queue_keep_latest(queue, time_ns))
+	if (!queue || !queue_keep_latest(snapshots, queue, time_ns))
 		return false;
 	take_first(snapshots, queue, stack);
 	return true;
 }
 
-static void queues_drop_until(struct queue_map *queues, u64 time_ns)
+static void queues_drop_until(struct snapshots *snapshots, struct queue_map *queues, u64 time_ns)
 {
 	struct queue_map kept = { 0 };
 
 	map_for_each(entry, queues) {
-		queue_drop_until(&entry->value, time_ns);
+		queue_drop_until(snapshots, &entry->value, time_ns);
 		if (entry->value.first)
 			*queue_map_slot(&kept, entry->key) = entry->value;
 	}
@@ -273,15 +270,16 @@ static void queues_drop_until(struct queue_map *queues, u64 time_ns)
 	*queues = kept;
 }
 
-static void pages_drop_until(struct page_map *pages, u64 time_ns)
+static void pages_drop_until(struct snapshots *snapshots, u64 time_ns)
 {
+	struct page_map *pages = &snapshots->pages;
 	struct page_map kept = { 0 };
 
 	map_for_each(entry, pages) {
 		if (entry->value.time_ns > time_ns)
 			*page_map_slot(&kept, entry->key) = entry->value;
 		else
-			free(entry->value.bytes);
+			vec_push(&snapshots->spare_pages, entry->value.bytes);
 	}
 	page_map_release(pages);
 	*pages = kept;
@@ -291,20 +289,28 @@ void snapshots_expire(struct snapshots *snapshots, u64 time_ns)
 {
 	if (time_ns <= MAX_SKEW_NS)
 		return;
-	queues_drop_until(&snapshots->by_cpu, time_ns - MAX_SKEW_NS);
-	queues_drop_until(&snapshots->by_thread, time_ns - MAX_SKEW_NS);
-	pages_drop_until(&snapshots->pages, time_ns - PAGE_KEPT_NS);
+	queues_drop_until(snapshots, &snapshots->by_cpu, time_ns - MAX_SKEW_NS);
+	queues_drop_until(snapshots, &snapshots->by_thread, time_ns - MAX_SKEW_NS);
+	pages_drop_until(snapshots, time_ns - PAGE_KEPT_NS);
 }
 
 void snapshots_free(struct snapshots *snapshots)
 {
 	if (!snapshots)
 		return;
-	queues_drop_until(&snapshots->by_cpu, UINT64_MAX);
-	queues_drop_until(&snapshots->by_thread, UINT64_MAX);
-	pages_drop_until(&snapshots->pages, UINT64_MAX);
-	snapshot_free(snapshots->taken);
+	queues_drop_until(snapshots, &snapshots->by_cpu, UINT64_MAX);
+	queues_drop_until(snapshots, &snapshots->by_thread, UINT64_MAX);
+	pages_drop_until(snapshots, UINT64_MAX);
+	recycle(snapshots, snapshots->taken);
+	vec_for_each(spare, &snapshots->spares) {
+		vec_release(&(*spare)->parts);
+		buf_release(&(*spare)->data);
+		free(*spare);
+	}
+	vec_for_each(page, &snapshots->spare_pages)
+		free(*page);
+	vec_release(&snapshots->spares);
+	vec_release(&snapshots->spare_pages);
 	vec_release(&snapshots->pieces);
-	buf_release(&snapshots->joined);
 	free(snapshots);
 }

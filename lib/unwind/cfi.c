@@ -65,7 +65,7 @@ struct rule cfi_compact(const struct arch *arch, Dwarf_Frame *row)
 
 struct machine {
 	const struct arch *arch;
-	const struct memory *memory;
+	struct memory *memory;
 	const struct registers *regs;
 	u64 cfa;
 	u64 operands[MAX_OPERANDS];
@@ -201,7 +201,7 @@ static enum step_result recover(struct machine *machine, Dwarf_Frame *row, int n
 	return STEP_OK;
 }
 
-enum step_result cfi_step(const struct arch *arch, Dwarf_Frame *row, const struct memory *memory,
+enum step_result cfi_step(const struct arch *arch, Dwarf_Frame *row, struct memory *memory,
 			  struct registers *regs, bool *signal)
 {
 	struct machine machine = { .arch = arch, .memory = memory, .regs = regs };

@@ -15,5 +15,5 @@ enum step_result {
 
 struct rule cfi_compact(const struct arch *arch, Dwarf_Frame *row);
 /* Makes `regs` the caller's. Sets `signal` if that was interrupted, and made no call. */
-enum step_result cfi_step(const struct arch *arch, Dwarf_Frame *row, const struct memory *memory,
+enum step_result cfi_step(const struct arch *arch, Dwarf_Frame *row, struct memory *memory,
 			  struct registers *regs, bool *signal);

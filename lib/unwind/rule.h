@@ -44,6 +44,7 @@ struct registers {
 struct memory {
 	const struct stack_piece *pieces;
 	size_t count;
+	size_t recent; /* the piece that was found last: a walk goes on from there */
 };
 
 static inline bool piece_read(const struct stack_piece *piece, u64 addr, u64 *value)
@@ -57,16 +58,20 @@ static inline bool piece_read(const struct stack_piece *piece, u64 addr, u64 *va
 }
 
 /* The piece that holds `addr`, or NULL. */
-static inline const struct stack_piece *memory_find(const struct memory *memory, u64 addr)
+static inline const struct stack_piece *memory_find(struct memory *memory, u64 addr)
 {
-	for (size_t i = 0; i < memory->count; i++) {
-		if (addr - memory->pieces[i].addr < memory->pieces[i].size)
-			return &memory->pieces[i];
+	size_t at = memory->recent - (memory->recent > 0);
+
+	for (size_t left = memory->count; left; left--, at = at + 1 < memory->count ? at + 1 : 0) {
+		if (addr - memory->pieces[at].addr < memory->pieces[at].size) {
+			memory->recent = at;
+			return &memory->pieces[at];
+		}
 	}
 	return NULL;
 }
 
-static inline bool memory_read(const struct memory *memory, u64 addr, u64 *value)
+static inline bool memory_read(struct memory *memory, u64 addr, u64 *value)
 {
 	const struct stack_piece *piece = memory_find(memory, addr);
 

@@ -94,32 +94,40 @@ static inline void set_caller(struct walk *walk, u64 pc, u64 sp, u64 fp, bool fp
 	walk->regs.known = BIT(arch->sp) | (u64)fp_known << arch->fp;
 }
 
-/*
- * The warm path: adds and steps over frames while they have plain rules and lie in one piece of
- * memory. It leaves any other frame to step().
- */
+/* Tries `piece` first, and leaves there the one that held the address. */
+static inline bool read_near(struct memory *memory, struct stack_piece *piece, u64 addr, u64 *value)
+{
+	if (likely(piece_read(piece, addr, value)))
+		return true;
+
+	const struct stack_piece *found = memory_find(memory, addr);
+
+	if (found)
+		*piece = *found;
+	return piece_read(piece, addr, value);
+}
+
+/* The warm path: adds and steps over frames while they have plain rules. step() does the rest. */
 static void run_plain_frames(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
 	struct chain *chain = walk->chain;
 	u64 pc = walk->regs.pc, sp = walk->regs.values[arch->sp], fp = walk->regs.values[arch->fp];
-	const struct stack_piece *found = memory_find(&walk->memory, sp);
+	struct stack_piece piece = { 0 };
 	const u64 needed = BIT(arch->sp) | BIT(arch->fp), address_mask = arch->address_mask;
 	size_t depth = chain->depth;
 
-	if (!found || walk->kind != FRAME_RETURN || (walk->regs.known & needed) != needed ||
+	if (walk->kind != FRAME_RETURN || (walk->regs.known & needed) != needed ||
 	    depth < walk->precise_depth)
 		return;
-
-	const struct stack_piece piece = *found;
-
 	for (; depth < UNWIND_MAX_FRAMES && enter(walk, pc, FRAME_RETURN); depth++) {
 		struct rule rule = rule_at(&walk->place, pc, FRAME_RETURN);
 		u64 cfa = (rule.kind == RULE_FP ? fp : sp) + rule.cfa_offset, ra, saved_fp;
 
 		if (unlikely(rule.kind > RULE_FP || rule.flags || !rule.ra_offset || cfa <= sp ||
-			     !piece_read(&piece, cfa + rule.ra_offset, &ra) ||
-			     !piece_read(&piece, cfa + rule.fp_offset, &saved_fp)))
+			     !read_near(&walk->memory, &piece, cfa + rule.ra_offset, &ra) ||
+			     !read_near(&walk->memory, &piece,
+					cfa + (rule.fp_offset ?: rule.ra_offset), &saved_fp)))
 			break;
 		chain->addrs[depth] = pc;
 		pc = ra & address_mask;
@@ -359,7 +367,7 @@ void unwind(struct unwinder *unwinder, struct space *space, const struct user_st
 	    struct chain *chain)
 {
 	struct walk walk = { unwinder, unwinder->arch, space, chain,
-			     .memory = { stack->pieces, stack->piece_count } };
+			     .memory = { stack->pieces, stack->piece_count, 0 } };
 
 	chain->depth = 0;
 	chain->cut = false;
@@ -374,7 +382,7 @@ void unwind(struct unwinder *unwinder, struct space *space, const struct user_st
 				    stack->dump };
 
 	if (dump.size)
-		walk.memory = (struct memory){ &dump, 1 };
+		walk.memory = (struct memory){ &dump, 1, 0 };
 	/* Part-way through exec, the registers are still those of the program that is gone. */
 	if (stack->in_kernel && !walk.memory.count && !space_find_code(space, walk.regs.pc))
 		return;

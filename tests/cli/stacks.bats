@@ -227,7 +227,7 @@ check_real() {
 	need "$1"
 	trc record -q -g -- "$@" >/dev/null
 	fold_stacks trc.data
-	assert_whole
+	assert_whole "${WHOLE:-}"
 	assert_between "$(stat_of samples)" 200 1e9
 	assert_equal "$(stat_of lost)" 0
 }
@@ -249,7 +249,8 @@ for _ in range(3): json.loads(json.dumps(sorted(map(str, range(100000)))))'
 
 @test "rustc's stacks are whole" {
 	echo 'fn main() { println!("{:?}", std::collections::BTreeSet::from([1])); }' >set.rs
-	check_real rustc -O --emit obj set.rs
+	# Its hash function is assembly code with no CFI, and weighs much in so short a run.
+	WHOLE=98 check_real rustc -O --emit obj set.rs
 }
 
 @test "git's stacks are whole" {
