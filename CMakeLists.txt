@@ -36,9 +36,8 @@ set(TRC_WARNINGS -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 # only the parts below it, and so do its unit tests.
 function(trc_part name)
 	file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-	list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+	list(FILTER sources EXCLUDE REGEX "(\\.bpf|/main)\\.c$")
 	add_library(${name} STATIC ${sources} ${ARGN})
-	set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
 	set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${TRC_WARNINGS}")
 endfunction()
 

@@ -5,5 +5,5 @@
 
 typedef struct error *command_fn(int argc, char **argv, int *status);
 
-__attribute__((weak)) command_fn cmd_record, cmd_report, cmd_script, cmd_export, cmd_diff,
-	cmd_import, cmd_filter, cmd_list, cmd_runqlat, cmd_kprofile;
+command_fn cmd_record, cmd_report, cmd_script, cmd_export, cmd_diff, cmd_import, cmd_filter,
+	cmd_list, cmd_runqlat, cmd_kprofile;

@@ -37,7 +37,7 @@ static struct error *run_command(int argc, char **argv, int *status)
 	struct nearest nearest = { .word = argv[0] };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(argv[0], commands[i].name) == 0 && commands[i].run) {
+		if (strcmp(argv[0], commands[i].name) == 0) {
 			AUTO_FREE char *title = xasprintf("trc %s", argv[0]);
 			/* Leaves the process's own argv as it was typed. */
 			AUTO_FREE char **args = xmemdup(argv, (argc + 1) * sizeof(*argv));

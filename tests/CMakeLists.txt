@@ -24,6 +24,7 @@ endif()
 
 add_subdirectory(workloads)
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 
 file(GLOB scenarios CONFIGURE_DEPENDS cli/*.bats)
 foreach(scenario ${scenarios})

@@ -190,7 +190,7 @@ static bool get_ids(struct coder *coder, struct cursor *in, u64 *values, size_t 
 
 		highest += rise;
 		values[i] = (*old & is_old) | (highest & ~is_old);
-		old -= is_old;
+		old += !rise;
 	}
 	return old == coder->old_ids.items + old_count;
 }

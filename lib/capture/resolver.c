@@ -336,8 +336,10 @@ struct error *resolver_take_wire(struct resolver *resolver, const struct wire_he
 		return error_new("a sample from one of trc's own sources is malformed");
 
 	struct task *task = tasks_get(&resolver->sideband.tasks, sample.pid, sample.tid);
+	/* A runtime walks its own stacks, which end at its entry instead of the thread's. */
 	struct stack_style style = { .unwind = wire->flags & WIRE_SNAPSHOT,
-				     .check = true,
+				     .check = resolver->recording->events.items[wire->event].kind !=
+					      EVENT_CLR,
 				     .max_depth = PERF_MAX_STACK_DEPTH,
 				     .wire_flags = wire->flags };
 

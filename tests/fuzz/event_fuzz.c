@@ -1,0 +1,14 @@
+#include "lib/event/event.h"
+#include "tests/fuzz/harness.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	AUTO_FREE char *text = xstrndup((const char *)data, size);
+	AUTO_RELEASE(event_list) struct event_list list = { 0 };
+	AUTO_RELEASE(buf) struct buf description = { 0 };
+
+	error_free(event_list_parse(&list, text));
+	vec_for_each(spec, &list.specs)
+		event_attr_describe(&spec->attr, &description);
+	return 0;
+}
