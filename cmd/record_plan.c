@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include "bpf/express.h"
 #include "bpf/loader.h"
 #include "bpf/stack.h"
 #include "cmd/record_choice.h"
@@ -97,6 +98,19 @@ static void plan_user_stacks(struct record_plan *plan, struct planned_event *eve
 	sampler_dump_stacks(event->sampler, plan->options->stack_bytes);
 }
 
+/* Not for running tasks: the decoder needs the kernel's ids to see what is sampled twice. */
+static void plan_express(struct record_plan *plan, struct planned_event *event)
+{
+	if (target_is_attached(&plan->options->targets.target) ||
+	    !express_suits(event->sampler, filter_columns(event->filter)))
+		return;
+
+	AUTO(error) struct error *error = express_new(event->sampler, plan->options->ring_bytes, &event->express);
+
+	if (error)
+		log_debug("the kernel writes the samples: %s", error->message);
+}
+
 static struct error *plan_program(struct record_plan *plan, struct planned_event *event)
 {
 	struct sampler *sampler = event->sampler;
@@ -154,6 +168,7 @@ static struct error *plan_sampler(struct record_plan *plan, struct planned_event
 	TRY(check_collisions(plan, sampler));
 	if (event->sampling.stacks == STACKS_UNWIND)
 		plan_user_stacks(plan, event);
+	plan_express(plan, event);
 	sampler_describe(sampler, row_of(plan, event));
 	row_of(plan, event)->columns |= event->sampling.columns & (BIT(COL_UID) | BIT(COL_GID));
 	if (event->filter)
@@ -202,6 +217,7 @@ void record_plan_release(struct record_plan *plan)
 			filter_program_free(event->program);
 		if (event->copier)
 			stack_copier_free(event->copier);
+		express_free(event->express);
 	}
 	vec_for_each(sampler, &plan->samplers)
 		sampler_release(sampler);
@@ -285,6 +301,8 @@ void record_plan_count(const struct record_plan *plan)
 				filter_program_dropped(event->program);
 		if (event->copier)
 			event->sampler->program_lost = stack_copier_lost(event->copier);
+		if (event->express)
+			event->sampler->program_lost = express_lost(event->express);
 	}
 }
 
@@ -300,6 +318,8 @@ static void describe_sampler(const struct record_plan *plan, const struct sample
 		buf_printf(out, "  on CPUs %s\n", sampler->spec->cpus);
 	if (sampler->event < 0)
 		buf_str(out, "  leads its group, and takes no samples\n");
+	if (sampler->own_rings)
+		buf_str(out, "  a BPF program gathers and writes these fields, in place of the kernel\n");
 	if (sampler->snapshots)
 		buf_str(out, "  user stacks are copied by a BPF program\n");
 }

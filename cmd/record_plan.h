@@ -18,6 +18,7 @@ struct planned_event {
 	const struct filter *rest; /* what a tracepoint's filter in the kernel leaves to do */
 	struct filter_program *program;
 	struct stack_copier *copier;
+	struct express *express;
 };
 
 /* A zeroed plan is empty. */

@@ -26,8 +26,8 @@ struct capture {
 	struct capture_options options;
 	struct relay relay;
 	u64 columns;
-	struct cpu_rings *rings; /* by CPU */
-	size_t cpu_count;
+	struct cpu_rings *rings; /* by CPU; then those that samplers brought along */
+	size_t cpu_count, ring_count;
 	struct decoder *decoder;
 	struct pipeline *pipeline;
 	struct counters *counters;
@@ -113,6 +113,23 @@ static struct error *make_rings(struct capture *capture, size_t *size)
 	return NULL;
 }
 
+static void add_own_rings(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+
+	capture->ring_count = capture->cpu_count;
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		const struct ring *rings = options->samplers[i].own_rings;
+
+		if (!rings)
+			continue;
+		capture->rings = xrealloc(capture->rings, capture->ring_count + capture->cpu_count,
+					  sizeof(*capture->rings));
+		for (size_t cpu = 0; cpu < capture->cpu_count; cpu++)
+			capture->rings[capture->ring_count++] = (struct cpu_rings){ .samples = rings[cpu] };
+	}
+}
+
 static void fit_samplers(struct capture *capture, size_t ring_bytes)
 {
 	const struct capture_options *options = &capture->options;
@@ -169,6 +186,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, WORKER_NICENESS);
 	TRY(make_rings(capture, &ring_bytes));
+	add_own_rings(capture);
 	fit_samplers(capture, ring_bytes);
 	grow_descriptor_table(capture);
 	capture->decoder =
@@ -186,7 +204,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 		.output_map = options->output_map,
 		.delayed = options->delayed,
 	});
-	TRY(pipeline_new(capture->rings, capture->cpu_count, capture->decoder,
+	TRY(pipeline_new(capture->rings, capture->ring_count, capture->decoder,
 			 &(struct pipeline_options){ .observe = observe, .observer = capture },
 			 &capture->pipeline));
 	*out = MOVE(capture);

@@ -229,6 +229,11 @@ static struct error *open_sampler(struct counters *counters, size_t index,
 							    .event = sampler->event,
 							    .snapshots = sampler->snapshots,
 							    .wire_creds = sampler->wire_creds });
+	if (sampler->own_rings) {
+		decoder_add_id_on_cpu(options->decoder, sampler->stream,
+				      sampler->first_own_id + place->cpu, place->cpu);
+		return NULL;
+	}
 	if (sampler->tracepoint_filter)
 		TRY(filter_tracepoint(counter, place, leads ? fd : group_fd));
 	return connect_counter(counters, counter, &options->rings[place->cpu].samples,
@@ -270,7 +275,7 @@ static struct error *open_samplers(struct counters *counters, const struct place
 {
 	size_t first = counters->all.count;
 
-	if (!counters->options.rings[place->cpu].samples.control)
+	if (!counters->options.rings[place->cpu].samples.size)
 		return NULL;
 	for (int attempt = 1;; attempt++) {
 		AUTO(error) struct error *error = open_each_sampler(counters, place, at_exec);
@@ -303,7 +308,7 @@ static struct error *open_thread(struct counters *counters, int tid, bool sample
 	struct place place = { .pid = tid };
 
 	for (place.cpu = 0; place.cpu < (int)options->cpu_count; place.cpu++) {
-		if (options->rings[place.cpu].sideband.control)
+		if (options->rings[place.cpu].sideband.size)
 			TRY(open_sideband(counters, &place, at_exec));
 	}
 	for (place.cpu = 0; sampled && place.cpu < (int)options->cpu_count; place.cpu++) {
@@ -328,7 +333,7 @@ static struct error *open_cpu(struct counters *counters, int cpu)
 
 	if (target->scope != TARGET_TASKS)
 		TRY(open_sideband(counters, &place, false));
-	if (options->output_map >= 0 && options->rings[cpu].samples.control)
+	if (options->output_map >= 0 && options->rings[cpu].samples.size)
 		TRY(open_output(counters, &place));
 	if (target->scope == TARGET_SYSTEM)
 		TRY(open_samplers(counters, &place, false));
@@ -351,7 +356,7 @@ struct error *counters_open_cpus(struct counters *counters, bool *opened_any)
 		size_t first = counters->all.count;
 
 		if (*cpu >= (int)options->cpu_count || counters->covered[*cpu] ||
-		    !options->rings[*cpu].sideband.control)
+		    !options->rings[*cpu].sideband.size)
 			continue;
 
 		AUTO(error) struct error *error = open_cpu(counters, *cpu);

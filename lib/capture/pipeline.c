@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define PASS_INTERVAL_NS (100 * NS_PER_MS)
+/* With a ring that has no descriptor to wake anybody. */
+#define SILENT_PASS_INTERVAL_NS (10 * NS_PER_MS)
 /* The kernel stamps a record before it writes it, and a virtual CPU can stall in between. */
 #define ORDER_MARGIN_NS (20 * NS_PER_MS)
 /* How long the sideband may wait after records that nobody was in a hurry for. */
@@ -234,7 +236,16 @@ static bool drain_if_room(struct drain *drain, bool whole)
 
 static int ring_poll_fd(const struct ring *ring)
 {
-	return ring->control ? ring->fd : -1;
+	return ring->size ? ring->fd : -1;
+}
+
+static u64 pass_interval_ns(const struct drain *drain)
+{
+	for (size_t i = 0; i < drain->count; i++) {
+		if (drain->rings[i].samples.size && drain->rings[i].samples.fd < 0)
+			return SILENT_PASS_INTERVAL_NS;
+	}
+	return PASS_INTERVAL_NS;
 }
 
 static void *drain_main(void *argument)
@@ -243,7 +254,7 @@ static void *drain_main(void *argument)
 	size_t count = drain->count;
 	/* The wake-up, the sample rings, and last, so that they can be left out, the sideband. */
 	AUTO_FREE struct pollfd *fds = xcalloc(1 + 2 * count, sizeof(*fds));
-	u64 pass_ns = now_ns() + PASS_INTERVAL_NS;
+	u64 interval_ns = pass_interval_ns(drain), pass_ns = now_ns() + interval_ns;
 	bool resting = false;
 
 	fds[0] = (struct pollfd){ drain->wake_fd, POLLIN, 0 };
@@ -266,7 +277,7 @@ static void *drain_main(void *argument)
 		if (ready > 0 && fds[0].revents)
 			eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
 		if (whole)
-			pass_ns = now_ns() + PASS_INTERVAL_NS;
+			pass_ns = now_ns() + interval_ns;
 		resting = (whole || ready > 0) && !drain_if_room(drain, whole);
 	}
 	return NULL;

@@ -44,25 +44,28 @@ bool ring_open(struct ring *ring, int cpu, size_t size, u32 wakeup_bytes)
 		errno = errno == EPERM ? ENOMEM : errno;
 		return false;
 	}
-	*ring = (struct ring){ (void *)memory, memory + page, size, MOVE_FD(fd) };
+
+	struct perf_event_mmap_page *control = (void *)memory;
+
+	*ring = (struct ring){ &control->data_head, &control->data_tail, memory + page, size, MOVE_FD(fd) };
 	return true;
 }
 
 void ring_close(struct ring *ring)
 {
-	if (!ring->control)
+	if (!ring->size)
 		return;
-	munmap(ring->control, getpagesize() + ring->size);
+	munmap(ring->data - getpagesize(), getpagesize() + ring->size);
 	close(ring->fd);
 	*ring = (struct ring){ 0 };
 }
 
 size_t ring_waiting(const struct ring *ring)
 {
-	if (!ring->control)
+	if (!ring->size)
 		return 0;
-	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) -
-	       ring->control->data_tail;
+	return __atomic_load_n(ring->head, __ATOMIC_ACQUIRE) -
+	       *ring->tail;
 }
 
 /* How many of these bytes are whole records. */
@@ -87,13 +90,13 @@ size_t ring_read(struct ring *ring, void *out, size_t room)
 	if (!size)
 		return 0;
 
-	u64 tail = ring->control->data_tail;
+	u64 tail = *ring->tail;
 	size_t start = tail & (ring->size - 1), first = MIN(size, ring->size - start);
 
 	memcpy(out, ring->data + start, first);
 	memcpy((char *)out + first, ring->data, size - first);
 	if (size < waiting)
 		size = whole_records(out, size);
-	__atomic_store_n(&ring->control->data_tail, tail + size, __ATOMIC_RELEASE);
+	__atomic_store_n(ring->tail, tail + size, __ATOMIC_RELEASE);
 	return size;
 }

@@ -1,6 +1,6 @@
 /*
- * The buffer through which the kernel hands over records. One thread reads it at a time. Memory
- * laid out in the same way, with no descriptor, serves as well.
+ * The buffer through which the kernel hands over records. One thread reads it at a time. Any
+ * memory that is filled in the same way serves as well, with no descriptor.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 /* A zeroed ring is absent, and always empty. */
 struct ring {
-	struct perf_event_mmap_page *control;
+	u64 *head, *tail; /* bytes written and bytes read, ever */
 	char *data;
 	size_t size; /* a power of two */
 	int fd; /* for poll() and PERF_EVENT_IOC_SET_OUTPUT; may be -1 */

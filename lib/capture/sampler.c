@@ -8,7 +8,6 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
-#include "lib/capture/ring.h"
 #include "lib/capture/sample.h"
 #include "lib/unwind/registers.h"
 
@@ -195,6 +194,8 @@ size_t sampler_ring_bytes(const struct sampler *sampler)
 	u64 per_sec = is_clock(attr) ? NS_PER_SEC / attr->sample_period : sampler->frequency;
 	u64 typical_bytes = attr->sample_type & PERF_SAMPLE_CALLCHAIN ? 512 : 64;
 
+	if (sampler->own_rings)
+		return 0;
 	if (attr->sample_stack_user)
 		return 16 * MIB;
 	if (sampler->snapshots)
@@ -223,9 +224,12 @@ bool sampler_fit_ring(struct sampler *sampler, size_t ring_bytes)
 	return true;
 }
 
-static int open_at(const struct perf_event_attr *attr, const struct place *place, int group_fd)
+static int open_at(const struct sampler *sampler, struct perf_event_attr attr,
+		   const struct place *place, int group_fd)
 {
-	return perf_open(attr, place->pid, place->cpu, group_fd,
+	if (sampler->own_rings)
+		attr.sample_type &= PERF_SAMPLE_ADDR;
+	return perf_open(&attr, place->pid, place->cpu, group_fd,
 			 place->cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
@@ -245,7 +249,7 @@ static int open_precisely(const struct sampler *sampler, struct perf_event_attr 
 			  const struct place *place, int group_fd)
 {
 	for (;; attr->precise_ip--) {
-		int fd = open_at(attr, place, group_fd);
+		int fd = open_at(sampler, *attr, place, group_fd);
 
 		if (fd >= 0 || !sampler->spec->precise_max || !attr->precise_ip ||
 		    (errno != EINVAL && errno != EOPNOTSUPP))
@@ -273,7 +277,7 @@ static int open_first(struct sampler *sampler, const struct place *place, int gr
 struct error *sampler_open(struct sampler *sampler, const struct place *place, int group_fd,
 			   int *fd)
 {
-	*fd = sampler->opened ? open_at(&sampler->attr, place, group_fd) :
+	*fd = sampler->opened ? open_at(sampler, sampler->attr, place, group_fd) :
 				open_first(sampler, place, group_fd);
 	if (*fd < 0)
 		return perf_open_error(sampler->spec->event.name, &sampler->attr, place);

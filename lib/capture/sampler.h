@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/capture/producer.h"
+#include "lib/capture/ring.h"
 
 enum { DEFAULT_FREQUENCY = 4000 };
 
@@ -27,6 +28,9 @@ struct sampler {
 	char *tracepoint_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL; freed with the sampler
 				  */
 	bool snapshots, wire_creds; /* as in struct stream */
+	/* By CPU, if the program writes the samples itself; their id is the first plus the CPU. */
+	const struct ring *own_rings;
+	u64 first_own_id;
 	u64 program_lost; /* and keeps this up to date: what the program dropped for want of room */
 
 	/* Sums over its descriptors, for counters.h. */

@@ -58,10 +58,10 @@ load record
 	assert_equal "$(jq '.events[0].samples' <<<"$output")" 1000
 }
 
-# bats test_tags=core
-@test "a ring that overflows and is full at exit is accounted for" {
-	start_recorder -m 1 -e page-faults -c 1 --filter "$ALL_PAGES" -- \
-		sh -c 'touch ready; until [ -e go ]; do sleep 0.01; done; faults 5; touch done'
+# overflow OPTION...: the workload runs and ends while the recorder is stopped.
+overflow() {
+	start_recorder -m 1 -e page-faults -c 1 --filter "$ALL_PAGES" "$@" -- \
+		sh -c 'until [ -e go ]; do sleep 0.01; done; faults 5; touch done'
 	kill -STOP "$RECORDER"
 	await is_stopped "$RECORDER"
 	touch go
@@ -69,8 +69,39 @@ load record
 	kill -CONT "$RECORDER"
 	wait "$RECORDER"
 	assert_accounted
-	assert_between "$(stat_of lost)" 4500 100000
+	assert_equal "$(($(stat_of samples) + $(stat_of lost)))" 5000
+	assert_between "$(stat_of lost)" 1 4999
 	assert_contains "$(<recorder.log)" "were lost"
+}
+
+@test "a ring that overflows and is full at exit is accounted for" {
+	need_root
+	overflow
+}
+
+# bats test_tags=core
+@test "so it is when the kernel writes the samples" {
+	need_root
+	overflow -W
+}
+
+@test "so it is with stacks" {
+	need_root
+	overflow -g -m 16
+}
+
+@test "page faults are the same whether the kernel or trc's program writes them" {
+	need_root
+	local fields=(-F 'comm,period,event,addr,data_src,ip,sym,dso')
+	[[ $(trc record --dry-run -e page-faults -c 1 -d) == *"in place of the kernel"* ]] ||
+		skip "needs Linux 6.3, and the initial pid namespace"
+	for run in "own.data" "kernel.data -W"; do
+		# shellcheck disable=SC2086 # several words
+		setarch -R trc record -q -e page-faults -c 1 -d --filter "mode == kernel || ($ALL_PAGES)" \
+			-o $run -- faults 1
+	done
+	diff <(trc script -i own.data "${fields[@]}") <(trc script -i kernel.data "${fields[@]}")
+	has_samples 1001 -i own.data
 }
 
 @test "the exit status is the command's" {
