@@ -196,10 +196,11 @@ static struct error *do_what_is_due(struct recorder *recorder, bool asked_to_rot
 /* Sets `poll_ns` to 0 if a producer or the workload has something to say. */
 static void wait_for_work(struct recorder *recorder)
 {
-	u64 due_ns = MIN(MIN(recorder->start_ns, recorder->end_ns), recorder->switch_ns);
+	u64 due_ns = MIN(recorder->start_ns, recorder->end_ns);
 	u64 now = now_ns();
 	struct epoll_event ready[16];
 
+	due_ns = MIN(due_ns, recorder->switch_ns);
 	due_ns = MIN(due_ns, recorder->flush_ns);
 	due_ns = MIN(due_ns, recorder->poll_ns);
 

@@ -105,7 +105,9 @@ static void plan_express(struct record_plan *plan, struct planned_event *event)
 	    !express_suits(event->sampler, filter_columns(event->filter)))
 		return;
 
-	AUTO(error) struct error *error = express_new(event->sampler, plan->options->ring_bytes, &event->express);
+	AUTO(error)
+	struct error *error =
+		express_new(event->sampler, plan->options->ring_bytes, &event->express);
 
 	if (error)
 		log_debug("the kernel writes the samples: %s", error->message);
@@ -230,31 +232,44 @@ void record_plan_release(struct record_plan *plan)
 	close_cleanup(&plan->output_map);
 }
 
-static bool filter_suits(const struct record_plan *plan, const struct planned_event *event)
+/*
+ * One clr: name gives many events, and a filter is for those of them that have its fields. If none
+ * has, the most useful error is one that suggests a field, and the least the first event's.
+ */
+static struct error *check_siblings(const struct record_plan *plan,
+				    const struct planned_event *event)
 {
-	AUTO(error) struct error *error = filter_check(event->filter, row_of(plan, event));
+	AUTO(error) struct error *best = NULL;
+	size_t seen = 0;
 
-	return !error;
-}
-
-/* One clr: name gives many events, and a filter is for those of them that have its fields. */
-static bool suits_a_sibling(const struct record_plan *plan, const struct planned_event *event)
-{
 	vec_for_each(other, &plan->events) {
-		if (other->choice == event->choice && other->spec->event.kind == EVENT_CLR &&
-		    other->filter && filter_suits(plan, other))
-			return true;
+		if (other->choice != event->choice || other->spec->event.kind != EVENT_CLR)
+			continue;
+
+		AUTO(error) struct error *error = filter_check(event->filter, row_of(plan, other));
+
+		if (!error)
+			return NULL;
+		if (seen++ == 0 || (!strstr(best->message, "did you mean") &&
+				    (seen == 2 || strstr(error->message, "did you mean"))))
+			best = error_first(MOVE(error), best);
 	}
-	return false;
+	return MOVE(best);
 }
 
 struct error *record_plan_check_filters(struct record_plan *plan)
 {
 	vec_for_each(event, &plan->events) {
-		if (event->sampler || event->program || !event->filter || filter_suits(plan, event))
+		if (event->sampler || event->program || !event->filter)
 			continue;
-		if (event->spec->event.kind != EVENT_CLR || !suits_a_sibling(plan, event))
-			return filter_check(event->filter, row_of(plan, event));
+
+		AUTO(error) struct error *error = filter_check(event->filter, row_of(plan, event));
+
+		if (!error)
+			continue;
+		if (event->spec->event.kind != EVENT_CLR)
+			return MOVE(error);
+		TRY(check_siblings(plan, event));
 		event->filter = NULL;
 		row_of(plan, event)->filter = "";
 	}
@@ -319,7 +334,8 @@ static void describe_sampler(const struct record_plan *plan, const struct sample
 	if (sampler->event < 0)
 		buf_str(out, "  leads its group, and takes no samples\n");
 	if (sampler->own_rings)
-		buf_str(out, "  a BPF program gathers and writes these fields, in place of the kernel\n");
+		buf_str(out,
+			"  a BPF program gathers and writes these fields, in place of the kernel\n");
 	if (sampler->snapshots)
 		buf_str(out, "  user stacks are copied by a BPF program\n");
 }
