@@ -73,10 +73,17 @@ struct sink reading_counting_sink(void)
 	return (struct sink){ .batch = ignore_batch };
 }
 
+/* A trace then gives its events and times from the headers of its chunks alone. */
+static struct read_options no_samples(const struct reading *reading)
+{
+	return (struct read_options){ .from_ns = UINT64_MAX,
+				      .search = reading->view_options.search };
+}
+
 static struct error *resolve_times(struct reading *reading)
 {
 	AUTO_RELEASE(recording) struct recording recording = { 0 };
-	struct read_options options = { .search = reading->view_options.search };
+	struct read_options options = no_samples(reading);
 	struct sink sink = reading_counting_sink();
 
 	if (times_are_relative(&reading->selection.times)) {
@@ -95,9 +102,10 @@ static struct error *stop_at_events(UNUSED struct sink *sink, UNUSED struct reco
 }
 
 /* A wait that lies in a range of time may be sampled at any time after it. */
-static bool may_have_waits(const struct reading *reading, const struct read_options *options)
+static bool may_have_waits(const struct reading *reading)
 {
 	AUTO_RELEASE(recording) struct recording recording = { 0 };
+	struct read_options options = no_samples(reading);
 	struct sink sink = { .begin = stop_at_events, .batch = ignore_batch };
 
 	vec_for_each(path, &reading->inputs) {
@@ -106,7 +114,7 @@ static bool may_have_waits(const struct reading *reading, const struct read_opti
 	}
 	/* If an input is at fault, reading it again will say so. */
 	UNUSED AUTO(error) struct error *stop = input_read(
-		reading->inputs.items, reading->inputs.count, options, &recording, &sink);
+		reading->inputs.items, reading->inputs.count, &options, &recording, &sink);
 
 	return recording_has_waits(&recording);
 }
@@ -130,8 +138,7 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 		      pass & PASS_SUMS ? SELECT_BEFORE_PROFILE : SELECT_ALL);
 	if (!reading->exact_counts)
 		times_span(&reading->selection.times, &options.from_ns, &options.to_ns);
-	if (pass & PASS_SUMS && options.to_ns &&
-	    may_have_waits(reading, &(struct read_options){ .search = options.search }))
+	if (pass & PASS_SUMS && options.to_ns && may_have_waits(reading))
 		options.to_ns = UINT64_MAX;
 	recording_release(recording);
 	TRY(input_read(reading->inputs.items, reading->inputs.count, &options, recording,

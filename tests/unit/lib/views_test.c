@@ -340,6 +340,29 @@ TEST(a_very_deep_stack_needs_no_deep_recursion)
 	assert_true(ends_with(tree_around(&f, "b", GRAPH_CALLERS), ";300000 a 7;"));
 }
 
+TEST(trust_tells_of_cut_stacks_and_loss)
+{
+	FIXTURE(f);
+
+	open_fixture(&f);
+
+	u32 markers = vec_push(&f.tables.objects, (struct object){ .kind = OBJECT_MARKER });
+	u32 root = add_stack(&f, "[truncated]"), leaf = add_stack(&f, "f");
+
+	f.tables.frames.items[f.tables.nodes.items[root].frame].object = markers;
+	f.tables.frames.items[f.tables.nodes.items[root].frame].offset = MARKER_CUT_NO_RULE;
+	f.tables.nodes.items[leaf].parent = root;
+	add_sample(&f, leaf, 1, 1);
+	for (int i = 0; i < 3; i++)
+		add_sample(&f, add_stack(&f, "main,f"), 1, 1);
+	f.recording.events.items[0].counts = (struct event_counts){ .samples = 4, .lost = 6 };
+	finish(&f);
+	trust_describe(&f.profile->trust, f.view, &f.recording, &f.text);
+	assert_true(starts_with(buf_cstr(&f.text), "25.0% of stacks are cut short"));
+	assert_non_null(strstr(f.text.data, "25.0%: code with neither unwind tables"));
+	assert_non_null(strstr(f.text.data, "6 samples of e (60.00%) were lost"));
+}
+
 TEST(names_match_across_builds)
 {
 	FIXTURE(f);
@@ -464,6 +487,7 @@ int main(void)
 		cmocka_unit_test(callers_and_callees_are_of_the_deepest_frame),
 		cmocka_unit_test(tables_count_recursion_once_across_segments),
 		cmocka_unit_test(a_very_deep_stack_needs_no_deep_recursion),
+		cmocka_unit_test(trust_tells_of_cut_stacks_and_loss),
 		cmocka_unit_test(names_match_across_builds),
 		cmocka_unit_test(noise_is_told_from_change),
 		cmocka_unit_test(waits_and_the_clock_are_one_metric),
