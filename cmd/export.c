@@ -73,6 +73,16 @@ static u32 choose_metric(const struct export_format *format, const struct profil
 	return chosen ? chosen - profile->metrics.items : 0;
 }
 
+/* Most viewers have no place for this. */
+static void tell_trust(const struct profile *profile)
+{
+	AUTO_RELEASE(buf) struct buf lines = { 0 };
+
+	trust_describe(&profile->trust, profile->view, profile->recording, &lines);
+	for (char *rest = buf_cstr(&lines); rest && *rest;)
+		log_info("%s", strsep(&rest, "\n"));
+}
+
 static struct error *sum_samples(const struct export_format *format, struct reading *reading,
 				 struct destination *to)
 {
@@ -95,6 +105,8 @@ static struct error *sum_samples(const struct export_format *format, struct read
 		.to = to,
 	};
 
+	if (to->path)
+		tell_trust(profile);
 	return format->write(&job);
 }
 

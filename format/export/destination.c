@@ -27,6 +27,18 @@ static bool is_input(const char *path, const struct stat *target, const char *in
 	       same_file(&directory, &source);
 }
 
+static bool old_is_input(const char *path, const char *const *inputs, size_t input_count)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", path);
+	struct stat target;
+
+	for (size_t i = 0; i < input_count; i++) {
+		if (stat(old, &target) == 0 && is_input(old, &target, inputs[i]))
+			return true;
+	}
+	return false;
+}
+
 /* Without a name, the file vanishes however the process ends. Not all file systems allow that. */
 static int open_temporary(struct destination *to)
 {
@@ -72,6 +84,7 @@ struct error *destination_open(struct destination *to, const char *path, bool bi
 	if (to->out.fd < 0)
 		return error_errno("cannot write %s", to->out.name);
 	to->opened = true;
+	to->old_is_input = to->path && old_is_input(to->path, inputs, input_count);
 	if (binary && isatty(to->out.fd))
 		return error_usage("this format is not for a terminal; name a file with -o");
 	return NULL;
@@ -112,7 +125,7 @@ static bool replace(const struct destination *to)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", to->path);
 
-	if (to->keep_old && rename(to->path, old) < 0 && errno != ENOENT)
+	if (to->keep_old && !to->old_is_input && rename(to->path, old) < 0 && errno != ENOENT)
 		return false;
 	return rename(to->temporary, to->path) == 0;
 }

@@ -12,6 +12,7 @@ struct destination {
 	char *path; /* the file to make or replace, or NULL */
 	char *temporary; /* its name until then, if it has one */
 	bool keep_old; /* set this to have a file that is replaced kept as NAME.old */
+	bool old_is_input; /* then nothing may be kept under that name */
 	bool opened;
 };
 

@@ -148,7 +148,11 @@ static void add_trust(struct page *page, const struct profile *profile, const ch
 	if (counts.filtered_kernel + counts.filtered_user)
 		buf_printf(&lines, "; %llu filtered out",
 			   counts.filtered_kernel + counts.filtered_user);
-	buf_str(&lines, counts.lost ? ".\n" : "; none lost.\n");
+	buf_str(&lines, counts.lost || recording->incomplete ? ".\n" : "; none lost.\n");
+	vec_for_each(note, &recording->notes) {
+		text_printable(&lines, *note);
+		buf_char(&lines, '\n');
+	}
 	trust_describe(&profile->trust, page->view, recording, &lines);
 
 	char *rest = buf_cstr(&lines);

@@ -275,6 +275,12 @@ record_two_events() {
 	run -2 trc export -i - -o other.data <trc.data
 	run -2 bash -c 'trc export >>trc.data'
 	cmp "$TRACE" trc.data
+
+	trc export -o perf.data
+	mv perf.data trc.data.old
+	cp trc.data.old copy
+	trc import -i trc.data.old -o trc.data
+	cmp copy trc.data.old
 }
 
 @test "binary formats are not written to a terminal" {

@@ -39,7 +39,8 @@ make_page() {
 @test "recursion counts once, and cut stacks are pointed out" {
 	need_browser
 	record_once deep -e cpu-clock -c 1000000 --call-graph dwarf,4096 -- stacks medium 100
-	make_page
+	run -0 make_page
+	assert_contains "$output" "stacks are cut short"
 	browse recursion page.html samples.json
 }
 
@@ -50,6 +51,17 @@ make_page() {
 	trc export -i "$TRACE" -o stacks.folded
 	browse many page.html stacks.folded
 	(($(stat -c %s page.html) < 300000))
+}
+
+@test "the page says that its trace was cut short" {
+	record_shares
+	head -c -20 "$TRACE" >cut.trc
+	trc export -i cut.trc -o page.html
+	need node
+	sed -n 's/.*id="data"[^>]*>\([^<]*\)<.*/\1/p' page.html | base64 -d |
+		node -p 'zlib.inflateSync(fs.readFileSync(0)).toString()' >data.json
+	assert_contains "$(jq -r '.trust[] | select(.warning).text' data.json)" "cut short"
+	refute_contains "$(jq -r '.trust[0].text' data.json)" "none lost"
 }
 
 @test "a diff shows what grew, and what is gone" {

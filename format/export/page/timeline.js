@@ -61,9 +61,11 @@ class Timeline {
 
 		const order = [...weights.keys()].filter(thread => this.cellsOf[thread].length)
 			.sort((a, b) => weights[b] - weights[a]);
+		/* A thread has a lane for each name that it had. */
+		const count = new Set(order.map(thread => this.app.data.threads[thread].tid)).size;
 		this.lanes = [];
 		byId("overview").replaceChildren(...this.makeLane(ALL_THREADS,
-			`${formatCount(order.length)} thread${order.length === 1 ? "" : "s"}`).children);
+			`${formatCount(count)} thread${count === 1 ? "" : "s"}`).children);
 		this.list.fill(order.length, index =>
 			this.makeLane(order[index], this.app.data.threads[order[index]].comm));
 	}
