@@ -6,7 +6,6 @@
 #include <libunwind-ptrace.h>
 #include <linux/perf_event.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
@@ -16,6 +15,7 @@
 #include "bpf/stack_layout.h"
 #include "lib/base/map.h"
 #include "lib/base/vec.h"
+#include "lib/capture/proc.h"
 #include "lib/unwind/unwind.h"
 
 enum { RED_ZONE = 128 };
@@ -94,38 +94,21 @@ static void launch(struct tracee *tracee, const char *const *argv)
 	ptrace(PTRACE_SETOPTIONS, tracee->pid, NULL, (long)PTRACE_O_EXITKILL);
 }
 
+static void add_mapping(void *context, const struct mapped_file *mapped)
+{
+	struct tracee *tracee = context;
+	struct region region = { mapped->start, mapped->start + mapped->size, mapped->file_offset,
+				 *mapped->path == '/' ? OBJECT_FILE : OBJECT_VDSO };
+
+	if (!mapped->executable)
+		return;
+	region.binary = binaries_live(tracee->binaries, mapped);
+	space_map(&tracee->space, &region, true);
+}
+
 static void read_mappings(struct tracee *tracee)
 {
-	AUTO_FREE char *name = xasprintf("/proc/%d/maps", tracee->pid);
-	FILE *maps = fopen(name, "re");
-	char line[4096];
-
-	assert_non_null(maps);
-	while (fgets(line, sizeof(line), maps)) {
-		struct mapped_file mapped = { .pid = tracee->pid, .path = strpbrk(line, "/[") };
-		char *at;
-
-		line[strcspn(line, "\n")] = 0;
-		mapped.start = strtoull(line, &at, 16);
-		mapped.size = strtoull(at + 1, &at, 16) - mapped.start;
-		mapped.executable = at[3] == 'x';
-		mapped.file_offset = strtoull(at + 6, &at, 16);
-		mapped.major = strtoul(at, &at, 16);
-		mapped.minor = strtoul(at + 1, &at, 16);
-		mapped.inode = strtoull(at, &at, 10);
-
-		struct region region = { mapped.start, mapped.start + mapped.size,
-					 mapped.file_offset, OBJECT_JIT };
-
-		if (!mapped.executable)
-			continue;
-		if (mapped.path) {
-			region.kind = *mapped.path == '/' ? OBJECT_FILE : OBJECT_VDSO;
-			region.binary = binaries_live(tracee->binaries, &mapped);
-		}
-		space_map(&tracee->space, &region, true);
-	}
-	fclose(maps);
+	proc_each_mapping(tracee->pid, add_mapping, tracee);
 }
 
 static void read_registers(struct tracee *tracee)
@@ -246,17 +229,8 @@ static void compare_with_libunwind(struct tracee *tracee, const char *const *arg
 
 TEST(agrees_with_libunwind_on_clang)
 {
-	static const char *const argv[] = { "clang",
-					    "-O2",
-					    "-fsanitize=address,undefined",
-					    "-S",
-					    "-o-",
-					    "-w",
-					    "-D_GNU_SOURCE",
-					    "-I",
-					    TESTS_DIR "/..",
-					    TESTS_DIR "/unit/lib/unwind_test.c",
-					    NULL };
+	static const char source[] = TESTS_DIR "/bench/heavy.cc";
+	static const char *const argv[] = { "clang++", "-O2", "-S", "-o-", source, NULL };
 
 	compare_with_libunwind(*state, argv, 150);
 }
