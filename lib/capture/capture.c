@@ -26,6 +26,7 @@ struct capture {
 	struct capture_options options;
 	struct relay relay;
 	u64 columns;
+	struct perf_event_attr dump_layout; /* a copy, for the drain threads */
 	struct cpu_rings *rings; /* by CPU; then those that samplers brought along */
 	size_t cpu_count, ring_count;
 	struct decoder *decoder;
@@ -126,7 +127,8 @@ static void add_own_rings(struct capture *capture)
 		capture->rings = xrealloc(capture->rings, capture->ring_count + capture->cpu_count,
 					  sizeof(*capture->rings));
 		for (size_t cpu = 0; cpu < capture->cpu_count; cpu++)
-			capture->rings[capture->ring_count++] = (struct cpu_rings){ .samples = rings[cpu] };
+			capture->rings[capture->ring_count++] =
+				(struct cpu_rings){ .samples = rings[cpu] };
 	}
 }
 
@@ -160,6 +162,24 @@ static void grow_descriptor_table(const struct capture *capture)
 	int highest = (int)MIN(wanted + SPARE_DESCRIPTORS, (size_t)getdtablesize() - 1);
 
 	close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
+}
+
+/* The layout of every sample in the rings, if they have one and it has a copy of the stack. */
+static const struct perf_event_attr *find_dump_layout(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	struct perf_event_attr *layout = &capture->dump_layout;
+
+	for (size_t i = 0; i < options->sampler_count; i++) {
+		const struct sampler *sampler = &options->samplers[i];
+
+		if (sampler->event < 0)
+			continue;
+		if (layout->sample_type && sampler->attr.sample_type != layout->sample_type)
+			return NULL;
+		*layout = sampler->attr;
+	}
+	return layout->sample_stack_user && options->output_map < 0 ? layout : NULL;
 }
 
 static void observe(void *observer, enum run_kind kind, const struct records *records)
@@ -205,7 +225,9 @@ struct error *capture_open(const struct capture_options *options, struct capture
 		.delayed = options->delayed,
 	});
 	TRY(pipeline_new(capture->rings, capture->ring_count, capture->decoder,
-			 &(struct pipeline_options){ .observe = observe, .observer = capture },
+			 &(struct pipeline_options){ .dump_layout = find_dump_layout(capture),
+						     .observe = observe,
+						     .observer = capture },
 			 &capture->pipeline));
 	*out = MOVE(capture);
 	return NULL;

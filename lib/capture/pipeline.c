@@ -138,19 +138,24 @@ static void runs_add(struct runs *runs, const struct run *run)
 static size_t copy_ring(struct drain *drain, struct ring *ring, enum run_kind kind,
 			struct runs *runs)
 {
-	size_t waiting = ring_waiting(ring), copied = 0;
+	const struct perf_event_attr *layout = drain->pipeline->options.dump_layout;
+	size_t copied = 0;
 
-	while (copied < waiting) {
-		size_t left = waiting - copied;
+	if (!ring->size)
+		return 0;
+	for (u64 end = *ring->tail + ring_waiting(ring); *ring->tail < end;) {
+		size_t needed = layout ? MAX_RECORD : MIN(end - *ring->tail, (u64)MAX_RECORD);
 
-		if (!drain->slab || SLAB_BYTES - drain->slab->used < MIN(left, (size_t)MAX_RECORD)) {
+		if (!drain->slab || SLAB_BYTES - drain->slab->used < needed) {
 			slab_drop(drain->pipeline, drain->slab);
 			drain->slab = slab_take(drain->pipeline);
 		}
 
 		struct slab *slab = drain->slab;
 		char *data = slab->data + slab->used;
-		size_t size = ring_read(ring, data, SLAB_BYTES - slab->used);
+		size_t room = SLAB_BYTES - slab->used;
+		size_t size = layout ? ring_read_trimmed(ring, layout, data, room) :
+				       ring_read(ring, data, room);
 
 		if (!size)
 			break;
@@ -171,8 +176,10 @@ static bool is_urgent(const struct runs *runs)
 {
 	const struct run *run;
 
-	STAILQ_FOREACH(run, runs, link) {
-		records_for_each(record, run->data, run->size) {
+	STAILQ_FOREACH(run, runs, link)
+	{
+		records_for_each(record, run->data, run->size)
+		{
 			if (record->type != PERF_RECORD_MMAP2 ||
 			    !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
 				return true;
@@ -267,7 +274,8 @@ static void *drain_main(void *argument)
 	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
 
 	while (!__atomic_load_n(&drain->pipeline->stopping, __ATOMIC_ACQUIRE)) {
-		u64 now = now_ns(), wait_ns = resting ? SIDEBAND_REST_NS : pass_ns - MIN(now, pass_ns);
+		u64 now = now_ns(),
+		    wait_ns = resting ? SIDEBAND_REST_NS : pass_ns - MIN(now, pass_ns);
 		int ready = ppoll(fds, 1 + count * (resting ? 1 : 2),
 				  &(struct timespec){ .tv_nsec = (long)wait_ns }, NULL);
 		bool whole = now_ns() >= pass_ns;
@@ -331,15 +339,15 @@ struct error *pipeline_new(struct cpu_rings *rings, size_t count, struct decoder
 
 void pipeline_wake(struct pipeline *pipeline)
 {
-	drains_for_each(drain, pipeline)
-		eventfd_write(drain->wake_fd, 1);
+	drains_for_each(drain, pipeline) eventfd_write(drain->wake_fd, 1);
 }
 
 static void join_drains(struct pipeline *pipeline)
 {
 	__atomic_store_n(&pipeline->stopping, true, __ATOMIC_RELEASE);
 	pipeline_wake(pipeline);
-	drains_for_each(drain, pipeline) {
+	drains_for_each(drain, pipeline)
+	{
 		if (drain->started)
 			pthread_join(drain->thread, NULL);
 		drain->started = false;
@@ -349,8 +357,7 @@ static void join_drains(struct pipeline *pipeline)
 void pipeline_stop(struct pipeline *pipeline)
 {
 	join_drains(pipeline);
-	drains_for_each(drain, pipeline)
-		drain_rings(drain, true);
+	drains_for_each(drain, pipeline) drain_rings(drain, true);
 }
 
 void pipeline_free(struct pipeline *pipeline)
@@ -360,7 +367,8 @@ void pipeline_free(struct pipeline *pipeline)
 	join_drains(pipeline);
 	runs_release(&pipeline->samples);
 	runs_release(&pipeline->sideband);
-	drains_for_each(drain, pipeline) {
+	drains_for_each(drain, pipeline)
+	{
 		slab_drop(pipeline, drain->slab);
 		close_cleanup(&drain->wake_fd);
 	}
@@ -378,8 +386,7 @@ int pipeline_fd(const struct pipeline *pipeline)
 
 void pipeline_drain_sideband(struct pipeline *pipeline)
 {
-	drains_for_each(drain, pipeline)
-		drain_rings(drain, false);
+	drains_for_each(drain, pipeline) drain_rings(drain, false);
 }
 
 /* Takes the sideband and, with `pass`, the samples up to the end of a pass. */
@@ -387,8 +394,7 @@ static void take_runs(struct pipeline *pipeline, bool pass, struct runs *taken)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	STAILQ_CONCAT(taken, &pipeline->sideband);
-	drains_for_each(drain, pipeline)
-		drain->sideband_bytes = 0;
+	drains_for_each(drain, pipeline) drain->sideband_bytes = 0;
 	for (struct run *run; pass && (run = STAILQ_FIRST(&pipeline->samples));) {
 		struct drain *drain = run->drain;
 
@@ -442,8 +448,7 @@ u64 pipeline_horizon_ns(const struct pipeline *pipeline)
 {
 	u64 horizon_ns = UINT64_MAX;
 
-	drains_for_each(drain, pipeline)
-		horizon_ns = MIN(horizon_ns, drain->horizon_ns);
+	drains_for_each(drain, pipeline) horizon_ns = MIN(horizon_ns, drain->horizon_ns);
 	return horizon_ns;
 }
 

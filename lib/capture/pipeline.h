@@ -21,6 +21,7 @@ enum run_kind {
 struct pipeline_options {
 	size_t threads; /* that drain; 0 picks by the number of CPUs */
 	size_t queue_bytes; /* of samples, for each drain thread; 0 for the default */
+	const struct perf_event_attr *dump_layout; /* optional: see ring_read_trimmed() */
 	/* Optional. The worker shows it each run of records just before the decoder gets it. */
 	void (*observe)(void *observer, enum run_kind kind, const struct records *records);
 	void *observer;

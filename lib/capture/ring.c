@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/capture/sample.h"
+
 int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd,
 	      unsigned long flags)
 {
@@ -47,7 +49,8 @@ bool ring_open(struct ring *ring, int cpu, size_t size, u32 wakeup_bytes)
 
 	struct perf_event_mmap_page *control = (void *)memory;
 
-	*ring = (struct ring){ &control->data_head, &control->data_tail, memory + page, size, MOVE_FD(fd) };
+	*ring = (struct ring){ &control->data_head, &control->data_tail, memory + page, size,
+			       MOVE_FD(fd) };
 	return true;
 }
 
@@ -64,8 +67,7 @@ size_t ring_waiting(const struct ring *ring)
 {
 	if (!ring->size)
 		return 0;
-	return __atomic_load_n(ring->head, __ATOMIC_ACQUIRE) -
-	       *ring->tail;
+	return __atomic_load_n(ring->head, __ATOMIC_ACQUIRE) - *ring->tail;
 }
 
 /* How many of these bytes are whole records. */
@@ -83,20 +85,71 @@ static size_t whole_records(const char *data, size_t size)
 	return whole;
 }
 
+static void copy_out(const struct ring *ring, size_t start, void *out, size_t size)
+{
+	size_t first = MIN(size, ring->size - start);
+
+	memcpy(out, ring->data + start, first);
+	memcpy((char *)out + first, ring->data, size - first);
+}
+
 size_t ring_read(struct ring *ring, void *out, size_t room)
 {
 	size_t waiting = ring_waiting(ring), size = MIN(waiting, room);
 
 	if (!size)
 		return 0;
-
-	u64 tail = *ring->tail;
-	size_t start = tail & (ring->size - 1), first = MIN(size, ring->size - start);
-
-	memcpy(out, ring->data + start, first);
-	memcpy((char *)out + first, ring->data, size - first);
+	copy_out(ring, *ring->tail & (ring->size - 1), out, size);
 	if (size < waiting)
 		size = whole_records(out, size);
-	__atomic_store_n(ring->tail, tail + size, __ATOMIC_RELEASE);
+	__atomic_store_n(ring->tail, *ring->tail + size, __ATOMIC_RELEASE);
+	return size;
+}
+
+/* Returns the new size. `out` may be the record itself. */
+static size_t copy_trimmed(const struct perf_event_attr *attr,
+			   const struct perf_event_header *record, char *out)
+{
+	const char *in = (const char *)record;
+	struct raw_sample sample = { 0 };
+	size_t size = record->size;
+
+	if (record->type != PERF_RECORD_SAMPLE || !sample_parse(attr, record, &sample) ||
+	    !sample.user.dump_size) {
+		memmove(out, in, size);
+		return size;
+	}
+
+	/* The copy has the size of its room in front of it. */
+	size_t start = (const char *)sample.user.dump - in,
+	       used = ALIGN_UP(sample.user.dump_size, 8);
+	size_t end = start + ((const u64 *)sample.user.dump)[-1];
+
+	memmove(out, in, start + used);
+	memmove(out + start + used, in + end, size - end);
+	((u64 *)(out + start))[-1] = used;
+	return ((struct perf_event_header *)out)->size = start + used + size - end;
+}
+
+size_t ring_read_trimmed(struct ring *ring, const struct perf_event_attr *attr, void *out,
+			 size_t room)
+{
+	size_t size = 0;
+
+	while (ring_waiting(ring)) {
+		size_t start = *ring->tail & (ring->size - 1);
+		const struct perf_event_header *record = (const void *)(ring->data + start);
+		size_t taken = record->size;
+		char *to = (char *)out + size;
+
+		if (!taken || taken > room - size)
+			break;
+		if (start + taken > ring->size) {
+			copy_out(ring, start, to, taken);
+			record = (const void *)to;
+		}
+		size += copy_trimmed(attr, record, to);
+		__atomic_store_n(ring->tail, *ring->tail + taken, __ATOMIC_RELEASE);
+	}
 	return size;
 }

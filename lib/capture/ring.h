@@ -38,9 +38,15 @@ void ring_close(struct ring *ring);
 size_t ring_waiting(const struct ring *ring);
 /* Moves as many whole records as fit into `room` bytes, and returns their size. */
 size_t ring_read(struct ring *ring, void *out, size_t room);
+/*
+ * The same for a ring whose samples all have this layout, with a copy of the stack. It leaves out
+ * the part of each copy that the kernel did not fill, which is most of it.
+ */
+size_t ring_read_trimmed(struct ring *ring, const struct perf_event_attr *attr, void *out,
+			 size_t room);
 
 /* `record` points to each of the whole records in turn. */
-#define records_for_each(record, data, bytes)                                  \
-	for (const struct perf_event_header *record = (const void *)(data);    \
-	     (const char *)record < (const char *)(data) + (bytes);            \
+#define records_for_each(record, data, bytes)                               \
+	for (const struct perf_event_header *record = (const void *)(data); \
+	     (const char *)record < (const char *)(data) + (bytes);         \
 	     record = (const void *)((const char *)record + record->size))

@@ -92,8 +92,9 @@ static struct error *set_rate(struct sampler *sampler, const struct sampling *sa
 	u64 most = file_read_number(frequency, "/proc/sys/kernel/perf_event_max_sample_rate");
 
 	if (frequency > most && sampler->rate_given)
-		log_warn("sampling %s at %llu Hz, the most that kernel.perf_event_max_sample_rate allows",
-			 sampler->spec->event.name, most);
+		log_warn(
+			"sampling %s at %llu Hz, the most that kernel.perf_event_max_sample_rate allows",
+			sampler->spec->event.name, most);
 	set_frequency(sampler, MIN(frequency, most));
 	return NULL;
 }
@@ -107,7 +108,8 @@ static void exclude_kernel(struct perf_event_attr *attr)
 static void set_fields(struct perf_event_attr *attr, const struct sampling *sampling)
 {
 	/* The id tells the CPU. */
-	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->sample_type |=
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	for (enum column column = 0; column < COLUMNS; column++) {
 		if (sampling->columns & BIT(column))
 			attr->sample_type |= column_bits[column];
@@ -116,7 +118,9 @@ static void set_fields(struct perf_event_attr *attr, const struct sampling *samp
 		attr->sample_type &= ~(u64)PERF_SAMPLE_WEIGHT;
 	if (sampling->stacks != STACKS_NONE) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->sample_max_stack = attr->sample_max_stack ?: file_read_number(0, "/proc/sys/kernel/perf_event_max_stack");
+		attr->sample_max_stack =
+			attr->sample_max_stack ?:
+				file_read_number(0, "/proc/sys/kernel/perf_event_max_stack");
 		attr->exclude_callchain_user = sampling->stacks == STACKS_UNWIND;
 		attr->exclude_callchain_kernel = attr->exclude_kernel;
 	}
@@ -197,10 +201,11 @@ size_t sampler_ring_bytes(const struct sampler *sampler)
 	if (sampler->own_rings)
 		return 0;
 	if (attr->sample_stack_user)
-		return 16 * MIB;
+		return per_sec ? 16 * MIB : 32 * MIB;
 	if (sampler->snapshots)
 		return 8 * MIB;
-	/* The kernel takes a while to find the period for a frequency, and samples much until then. */
+	/* The kernel takes a while to find the period for a frequency, and samples much until then.
+	 */
 	if (!is_clock(attr) && attr->type == PERF_TYPE_SOFTWARE)
 		per_sec = 0;
 	return per_sec ? MIN(per_sec * typical_bytes / 4, 4 * MIB) : 4 * MIB;
@@ -318,10 +323,12 @@ static struct error *hint_permission(struct error *error, const struct perf_even
 		return error_hint(error, "task %d is another user's, or setuid: run trc as root",
 				  place->pid);
 	if (paranoid <= needed)
-		return error_hint(error,
-				  "kernel.perf_event_paranoid allows it, so seccomp or a security module forbids it; "
-				  "a container needs CAP_PERFMON or CAP_SYS_ADMIN");
-	return error_hint(error_hint(error, "kernel.perf_event_paranoid is %lld, and %s needs %d or less",
+		return error_hint(
+			error,
+			"kernel.perf_event_paranoid allows it, so seccomp or a security module forbids it; "
+			"a container needs CAP_PERFMON or CAP_SYS_ADMIN");
+	return error_hint(error_hint(error,
+				     "kernel.perf_event_paranoid is %lld, and %s needs %d or less",
 				     paranoid, what, needed),
 			  "run trc as root, or: sudo sysctl kernel.perf_event_paranoid=%d", needed);
 }
@@ -340,14 +347,16 @@ static const char *remedy_for(int errnum, const struct perf_event_attr *attr)
 	case EMFILE:
 		return "each thread takes a descriptor for each CPU and event; raise 'ulimit -Hn', or use -a or -G";
 	case ENOSPC:
-		return breakpoint ? "the CPU has no more breakpoint registers; x86-64 has four" : NULL;
+		return breakpoint ? "the CPU has no more breakpoint registers; x86-64 has four" :
+				    NULL;
 	case EBUSY:
 		return "another profiler has the PMU to itself";
 	case ENOSYS:
 		return "this kernel or sandbox has no perf events";
 	case EINVAL:
-		return breakpoint ? "the address must be a multiple of the length, and x86-64 cannot watch reads alone: use :rw" :
-				    "the kernel refuses these settings, which --dry-run shows";
+		return breakpoint ?
+			       "the address must be a multiple of the length, and x86-64 cannot watch reads alone: use :rw" :
+			       "the kernel refuses these settings, which --dry-run shows";
 	default:
 		return NULL;
 	}

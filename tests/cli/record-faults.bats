@@ -56,8 +56,8 @@ load record
 	mkfifo pipe
 	start sh -c 'exec <pipe; until [ -e go ]; do sleep 0.02; done; exec cat >trc.data'
 	reader=$!
-	# Each of these samples takes 8 KiB in the queue: 2.4 GB in all.
-	start trc record -o pipe -e page-faults -c 1 --call-graph dwarf,8192 -- \
+	# Each of these samples takes over 1 KiB in the queue: 400 MB in all.
+	start trc record -o pipe -e page-faults -c 1 --call-graph dwarf,1024 -- \
 		sh -c 'faults 300; touch done; until [ -e go ]; do sleep 0.02; done'
 	recorder=$!
 	await test -e "done"
@@ -66,7 +66,7 @@ load record
 	wait "$recorder" "$reader"
 	assert_accounted
 	assert_between "$(stat_of count)" 300000 400000
-	[[ $(ldd "$TRC_BUILD/trc") == *san.so* ]] || assert_between "$peak" 0 250000
+	[[ $(ldd "$TRC_BUILD/trc") == *san.so* ]] || assert_between "$peak" 0 200000
 }
 
 @test "a reader that goes away ends the recording quietly" {

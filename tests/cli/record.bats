@@ -260,7 +260,7 @@ overflow() {
 	assert_equal "$(stat_of samples -i outer.data)" 100
 }
 
-@test "a tracepoint has whole stacks, however fast it fires" {
+@test "a tracepoint has whole stacks" {
 	need_root
 	trc record -q -g -e syscalls:sys_enter_write -- dd if=/dev/zero of=/dev/null bs=1 count=200 status=none
 	assert_equal "$(tally '.frames[-1].sym == "[truncated]"')" "false=200"
