@@ -1,22 +1,26 @@
 #include "lib/symbol/kernel_query.h"
 
 #include <bpf/bpf.h>
+#include <sys/mman.h>
 
-/* The program's context, which the kernel copies in and out. */
+enum { TEXT_SIZE = 640 };
+
+/* A map's one value, which trc and the program share. */
 struct exchange {
 	u64 addr;
-	char text[640]; /* "NAME+0xOFFSET/0xSIZE [MODULE]" */
+	char text[TEXT_SIZE]; /* "NAME+0xOFFSET/0xSIZE [MODULE]" */
 };
 
 struct kernel_query {
 	int program;
-	struct exchange exchange;
+	struct exchange *exchange;
 };
 
 #define INSTRUCTION(operation, to, from, value) \
 	((struct bpf_insn){                     \
 		.code = (operation), .dst_reg = (to), .src_reg = (from), .imm = (value) })
-#define SET_REGISTER(to, from) INSTRUCTION(BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0)
+#define SET_POINTER(to, map, offset) \
+	INSTRUCTION(BPF_LD | BPF_DW, to, BPF_PSEUDO_MAP_VALUE, map), INSTRUCTION(0, 0, 0, offset)
 #define SET_NUMBER(to, value) INSTRUCTION(BPF_ALU64 | BPF_MOV, to, 0, value)
 
 /* The verifier takes a format only from a map that nobody can change. */
@@ -33,48 +37,59 @@ static int create_format(void)
 	return MOVE_FD(map);
 }
 
-struct kernel_query *kernel_query_new(void)
+static int load_program(int exchange)
 {
 	AUTO_CLOSE int format = create_format();
-	struct kernel_query *query;
-
-	if (format < 0)
-		return NULL;
-
 	/* bpf_snprintf(exchange->text, sizeof(exchange->text), format, &exchange->addr, 8) */
 	const struct bpf_insn code[] = {
-		SET_REGISTER(BPF_REG_4, BPF_REG_1),
-		SET_NUMBER(BPF_REG_5, sizeof(query->exchange.addr)),
-		INSTRUCTION(BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, offsetof(struct exchange, text)),
-		SET_NUMBER(BPF_REG_2, sizeof(query->exchange.text)),
-		INSTRUCTION(BPF_LD | BPF_DW, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, format),
-		INSTRUCTION(0, 0, 0, 0),
+		SET_POINTER(BPF_REG_1, exchange, offsetof(struct exchange, text)),
+		SET_NUMBER(BPF_REG_2, TEXT_SIZE),
+		SET_POINTER(BPF_REG_3, format, 0),
+		SET_POINTER(BPF_REG_4, exchange, offsetof(struct exchange, addr)),
+		SET_NUMBER(BPF_REG_5, sizeof(u64)),
 		INSTRUCTION(BPF_JMP | BPF_CALL, 0, 0, BPF_FUNC_snprintf),
 		INSTRUCTION(BPF_JMP | BPF_EXIT, 0, 0, 0),
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
-	int program = bpf_prog_load(BPF_PROG_TYPE_SYSCALL, "trc_symbol", "Dual MIT/GPL", code,
-				    ARRAY_SIZE(code), &options);
+
+	return bpf_prog_load(BPF_PROG_TYPE_SYSCALL, "trc_symbol", "Dual MIT/GPL", code,
+			     ARRAY_SIZE(code), &options);
+}
+
+struct kernel_query *kernel_query_new(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(u32),
+					    sizeof(struct exchange), 1, &options);
+	AUTO_CLOSE int program = map < 0 ? -1 : load_program(map);
 
 	if (program < 0)
 		return NULL;
-	query = NEW(struct kernel_query);
-	query->program = program;
-	return query;
+
+	void *exchange =
+		mmap(NULL, sizeof(struct exchange), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+	struct kernel_query query = { program, exchange };
+
+	if (exchange == MAP_FAILED)
+		return NULL;
+	program = -1;
+	return xmemdup(&query, sizeof(query));
 }
 
 void kernel_query_free(struct kernel_query *query)
 {
-	if (query)
-		close_cleanup(&query->program);
+	if (!query)
+		return;
+	munmap(query->exchange, sizeof(*query->exchange));
+	close_cleanup(&query->program);
 	free(query);
 }
 
 bool kernel_query_find(struct kernel_query *query, u64 addr, struct found_symbol *found,
 		       const char **module)
 {
-	struct exchange *exchange = &query->exchange;
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = exchange, .ctx_size_in = sizeof(*exchange));
+	struct exchange *exchange = query->exchange;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	exchange->addr = addr;
 	exchange->text[0] = '\0';

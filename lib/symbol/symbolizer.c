@@ -223,6 +223,9 @@ struct frame_symbol symbolizer_symbol(struct symbolizer *symbolizer, const struc
 	const struct frame *row = &tables->frames.items[frame];
 
 	if (unlikely(!row->symbol)) {
+		if (facts_of(symbolizer, tables, row->object)->exhausted)
+			return (struct frame_symbol){ 0 };
+
 		struct details *details = details_of(symbolizer, tables, frame);
 
 		if (!details->symbol_sought)

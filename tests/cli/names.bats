@@ -46,6 +46,15 @@ load symbols
 			$2 == 1 && !($3 in names) { print; wrong = 1 } END { exit wrong }'
 }
 
+# bats test_tags=core
+@test "a kernel module is named" {
+	need_guest
+	# The guest reads the host's files through this module.
+	trc record -q -e cpu-clock:k --call-graph fp -- ls -lR /usr/include/linux >/dev/null
+	run -0 trc script -F ip,sym,dso
+	assert_contains "$output" "p9_client_rpc ([9pnet])"
+}
+
 @test "C++ names are demangled without parameters, unless --no-demangle" {
 	need c++
 	c++ -O2 -I"$SOURCES" -o program -x c++ - <<-'EOF'
@@ -133,7 +142,6 @@ os.execve(fd, ["program", "200"], {})' "$WORKLOADS/shares"
 	assert_mostly heavy --comms "$(trc script -F comm | tail -n 1 | xargs)"
 }
 
-# bats test_tags=core
 @test "a program of a container that is gone is not taken for the file outside" {
 	need_root
 	local id mount
