@@ -15,8 +15,9 @@ static const char *const cut_reasons[MARKERS] = {
 	[MARKER_CUT_DEPTH] = "more frames than the limit; look for runaway recursion",
 	[MARKER_CUT_NO_FILE] = "a file with the code could not be opened; use --symfs, or import "
 			       "where the files are",
-	[MARKER_CUT_NO_RULE] = "code with neither unwind tables nor frame pointers; build it with "
-			       "-fasynchronous-unwind-tables",
+	[MARKER_CUT_NO_RULE] =
+		"code with neither unwind tables nor frame pointers; build it with "
+		"-fasynchronous-unwind-tables, or give a JVM -XX:+PreserveFramePointer",
 	[MARKER_CUT_BAD_FRAME] = "a frame that leads nowhere; generated code needs frame pointers",
 	[MARKER_CUT_NO_STACK] = "no user stack came with the sample, as while a process starts or "
 				"ends",
