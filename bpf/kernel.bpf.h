@@ -79,7 +79,7 @@ struct cred {
 struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
-	unsigned int flags;
+	unsigned int __state, flags;
 	unsigned int on_cpu; /* libbpf fits only unsigned loads to a field that has shrunk */
 	int pid, tgid;
 	struct sched_entity se;

@@ -46,10 +46,12 @@ int kprofile_tick(struct bpf_perf_event_data *ctx)
 SEC("raw_tp")
 int kprofile_schedule(void *ctx)
 {
-	struct kprofile_place place;
+	struct kprofile_place place = { .call = KPROFILE_SLEEP };
 
 	if (!selection_has_current())
 		return 0;
-	bpf_get_stack(ctx, &place, sizeof(place), 0);
+	bpf_get_stack(ctx, place.frames, sizeof(place.frames), 0);
+	if (!current_task()->__state)
+		place.call = bpf_map_lookup_elem(&places, &place) ? KPROFILE_RETRY : KPROFILE_YIELD;
 	return count(&place);
 }

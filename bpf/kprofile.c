@@ -125,7 +125,8 @@ static u64 find_caller(const struct kprofile_place *place, struct kernel_symbols
 		const char *module;
 		bool named = kernel_symbols_find(symbols, call, &found, &module);
 
-		if (named && (!strcmp(found.name, "__schedule") || !strcmp(found.name, "schedule")))
+		if (named && (!strcmp(found.name, "__schedule") ||
+			      (!strcmp(found.name, "schedule") && place->call != KPROFILE_RETRY)))
 			inside = true;
 		else if (inside)
 			return call;
