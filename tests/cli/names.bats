@@ -31,7 +31,7 @@ load symbols
 # bats test_tags=core
 @test "the vDSO is named" {
 	sample -- libcalls vdso
-	assert_between "$(share_of '__(vdso|kernel)_clock_gettime')" 10 100
+	assert_mostly '__(vdso|kernel)_clock_gettime' --dsos '[vdso]'
 }
 
 # bats test_tags=core

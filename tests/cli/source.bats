@@ -31,7 +31,7 @@ line_of() {
 assert_expanded() {
 	local stack expected
 	stack=$(hottest "$@")
-	expected="inner:inlines.c:($(line_of 'for (')|$(line_of '* 31'))"
+	expected="inner:inlines.c:($(line_of 'for (int')|$(line_of '* 31'))"
 	expected+=" middle:inlines.c:$(line_of 'inner();') host:inlines.c:$(line_of 'middle();')"
 	[[ $stack =~ ^$expected$ ]] || fail "expected '$expected', got '$stack'"
 }

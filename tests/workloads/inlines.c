@@ -21,7 +21,7 @@ INLINED void middle(void)
 
 NAMED static void host(long ms)
 {
-	while (thread_cpu_us() < ms * 1000)
+	for (long end = thread_cpu_us() + ms * 1000; thread_cpu_us() < end;)
 		middle();
 }
 

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 	struct timespec now;
 	int plt = argc > 1 && strcmp(argv[1], "plt") == 0;
 
-	while (thread_cpu_us() < 100000) {
+	for (long end = thread_cpu_us() + 100000; thread_cpu_us() < end;) {
 		for (int turn = 0; turn < 10000; turn++) {
 			if (plt)
 				library_labs(turn);
