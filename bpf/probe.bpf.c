@@ -61,3 +61,20 @@ int on_probe(__u64 *ctx)
 	send_finish(ctx, cell, buffer);
 	return 0;
 }
+
+/* The pids of the target's new processes, for kernels where those need anchors of their own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 256 << 10);
+} probe_births SEC(".maps");
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(const __u64 *args)
+{
+	const struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
+	__s32 pid = task_pid(child);
+
+	if (child->pid == child->tgid && selection_has_task(parent))
+		bpf_ringbuf_output(&probe_births, &pid, sizeof(pid), 0);
+	return 0;
+}

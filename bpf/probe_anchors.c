@@ -15,6 +15,7 @@ static int open_anchor(const struct anchors *anchors, int tid)
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = anchors->id,
 		.disabled = 1,
+		.enable_on_exec = anchors->from_exec,
 		.inherit = anchors->inherit,
 	};
 
@@ -27,7 +28,8 @@ static int open_anchor(const struct anchors *anchors, int tid)
 
 int anchors_open_holder(const struct anchors *anchors, int tid)
 {
-	return open_anchor(&(struct anchors){ .id = anchors->id }, tid);
+	return open_anchor(&(struct anchors){ .id = anchors->id, .from_exec = anchors->from_exec },
+			   tid);
 }
 
 struct error *anchors_add(struct anchors *anchors, int tid)

@@ -12,10 +12,11 @@ struct anchor {
 	int tid, fd;
 };
 
-/* For one tracepoint. Set `id` and `inherit` in a zeroed one. */
+/* For one tracepoint. Set the first three in a zeroed one. */
 struct anchors {
 	u64 id;
 	bool inherit;
+	bool from_exec; /* leave out the program that the task runs now */
 	/*
 	 * Before 6.12, a switch between two tasks may swap their inherited events, so that one
 	 * takes the other's with it when it exits. Each new process then needs an anchor of its

@@ -25,6 +25,7 @@ struct producer_event {
 	u64 frequency; /* from -F or freq=; 0 if not given */
 	enum stack_mode stacks;
 	bool filtered; /* it has a filter: call load_filter() */
+	bool filtered_by_payload; /* and that tests nothing else */
 	u64 columns; /* BIT(enum column) for those that options or the filter ask for */
 };
 
@@ -38,6 +39,10 @@ struct wire_filter {
 	enum bpf_attach_type attach_type; /* the program's expected_attach_type, if it has one */
 	u32 prog_flags;
 	int sample_map_fd; /* a per-CPU array with the sample at key 0, or task storage */
+	/* Or, if `filtered_by_payload`, the filter is attached to a probe and tail-calls `next_fd`.
+	 */
+	const struct probe_arguments *arguments;
+	int next_fd;
 };
 
 /* What the recorder offers. It outlives the producer, which may keep the pointer. */

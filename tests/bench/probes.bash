@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A probe hit that the filter drops, beside bpftrace; and a flood of .NET events.
 
-# hit_ns TRACER...: what a hit adds to the workload, which is the least of several runs.
+# hit_ns TRACER...: the workload's CPU time for a hit, in the best of several runs.
 hit_ns() {
 	for _ in $(seq $((3 * RUNS))); do
 		"$@" 2>/dev/null | awk '$1 == "ns" { print $2 }'
@@ -30,9 +30,9 @@ fi
 build_managed managed.dll
 # Each handle is two events.
 for rate in 100000 1000000; do
-	trc record -q -e clr:gchandle -- "$DOTNET" managed.dll "handles=$((rate * 5 / 2))@$((rate / 2))" >/dev/null
+	trc record -q -e clr:gc+gchandle -- "$DOTNET" managed.dll "handles=$((rate * 5 / 2))@$((rate / 2))" >/dev/null
 	read -r kept lost < <(trc report --stat --json | jq -r '[.events[]] | "\(map(.samples) | add) \(map(.lost) | add)"')
-	seconds=$(trc script -F time | awk 'NR == 1 { first = $1 } END { print $1 - first }')
+	seconds=$(trc script --event clr:DestroyGCHandle -F time | awk 'NR == 1 { first = $1 } END { print $1 - first }')
 	figure ".NET, $rate events a second: recorded" "$(calc "$kept / $seconds / 1000")" k/s
 	figure ".NET, $rate events a second: lost or missing" \
 		"$(calc "$lost + ($kept + $lost < $rate * 5 ? $rate * 5 - $kept - $lost : 0)")" events '<=' 0

@@ -66,9 +66,10 @@ samples_of() {
 	need_dotnet
 	run -0 --separate-stderr trc record -e clr:gc+contention+exception -- \
 		"$DOTNET" "$MANAGED" young=3 collect=2 throw=9 contend=50 pauses
-	own_ns=${lines[-1]#pauses }
+	read -r _ own_ns collections <<<"${lines[-1]}"
 	trc report --json | jq .clr >sums
-	assert_equal "$(jq -c '[.gc[] | [.collections, .pauses]]' sums)" "[[3,3],[0,0],[2,2]]"
+	assert_equal "$(jq '.gc[].collections' sums | xargs)" "$collections"
+	assert_equal "$(jq '.gc[].pauses' sums | xargs)" "$collections"
 	assert_between "$(jq '[.gc[].total_ns] | add' sums)" $((own_ns / 2)) $((own_ns + 1000000000))
 	assert_between "$(jq .locks.max_ns sums)" 45e6 20e9
 	assert_equal "$(jq -c '.exceptions | map([.type, .thrown])' sums)" \
@@ -136,13 +137,13 @@ samples_of() {
 
 @test "what the runtime drops counts as lost" {
 	serve
-	attach -e clr:gchandle --filter 'pid == 1'
+	attach -e clr:gc+gchandle --filter 'pid == 1'
 	kill -STOP "$RECORDER"
 	ask handles=1500000
 	kill -CONT "$RECORDER"
 	detach
 	assert_between "$(stat_of lost)" 1 3000000
-	assert_between $(($(stat_of filtered) + $(stat_of lost))) 3000000 3000100
+	assert_between $(($(stat_of filtered) + $(stat_of lost))) 3000000 3001000
 }
 
 @test "a runtime that is killed ends its events with a message" {

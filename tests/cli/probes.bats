@@ -49,6 +49,7 @@ has_no_entries() {
 	assert_equal "$(trc script --json | jq -c '[.fields[]]' | xargs)" "[-7,-2,254,30,40,2.5] [3] [99]"
 }
 
+# bats test_tags=core
 @test "the filter runs in the kernel, and its drops are counted" {
 	need_root
 	trc record -e "$TICK" --filter 'arg0 >= 900, arg1 > -950' -e "uprobe:$PROBES:step" \
@@ -60,6 +61,22 @@ has_no_entries() {
 	assert_contains "$output" arg2
 }
 
+@test "a filter gives one verdict on each kind of argument, whether or not it tests more" {
+	need_root
+	all='arg0 == -7, arg1 == -2, arg2 == 254, arg3 == 30, arg4 == 40, arg5 > 2'
+	kinds=usdt:probes:demo:kinds
+	trc record -e $kinds --filter "$all" -e $kinds --filter "$all, pid > 0" \
+		-e $kinds --filter "!(${all//,/ \&\&})" -e usdt:probes:demo:twice --filter 'arg0 == 99' -- probes 0
+	assert_equal "$(trc report --stat --json | jq -c '[.events[] | [.samples, .filtered, .count]]')" \
+		"[[1,0,1],[1,0,1],[0,1,1],[1,1,2]]"
+}
+
+@test "what trc does before the command's exec is not counted" {
+	need_root
+	trc record -e uprobe:libc:execve --filter 'arg0 == 1' -- true
+	assert_equal "$(stat_of count)" 0
+}
+
 @test "stacks are whole without frame pointers" {
 	need_root
 	trc record -g -e "$TICK,uprobe:$PROBES:step" -- probes 10
@@ -67,6 +84,7 @@ has_no_entries() {
 		'["step","work"] _start'
 }
 
+# bats test_tags=core
 @test "new threads, children and the programs they run are traced from their first hit" {
 	need_root
 	trc record -e "$TICK" -- probes 100 family
@@ -133,6 +151,38 @@ has_no_entries() {
 		"$(readelf -n "$PROBES" | grep -A 2 'Name: kinds' | sed -n 's/.*Arguments://p')"
 	run -1 trc list --probes "$BATS_TEST_FILENAME"
 	assert_contains "$output" "not an ELF file"
+}
+
+@test "in a cgroup the semaphore follows the members" {
+	need_guest
+	mkdir /sys/fs/cgroup/probed
+	serve
+	start trc record -e "$TICK" -G probed
+	await test -s trc.data
+	is off tick
+	echo "$SERVER" >/sys/fs/cgroup/probed/cgroup.procs
+	await is on tick
+	ask family
+	assert_equal "$(probes 100)" "tick 0 costly 0"
+	kill -INT "${STARTED[1]}"
+	wait "${STARTED[1]}"
+	assert_equal "$(stat_of samples)" 400
+}
+
+@test "system-wide, every process that runs the file has the probe" {
+	need_root
+	cp "$PROBES" own
+	trc record -a -e usdt:./own:demo:tick -- ./own 100 family
+	assert_equal "$(stat_of samples)" 400
+}
+
+@test "-D switches a probe on late, in children that came before too" {
+	need_root
+	# shellcheck disable=SC2016 # the inner shell expands it
+	trc record -D 300 -e "$TICK" -- sh -c '{
+		until trc list -p "$(pgrep -P $$ -x probes)" | grep -q ^on; do sleep 0.05; done
+		sleep 0.2; echo once; } | probes 7 serve'
+	assert_between "$(stat_of samples)" 7 7
 }
 
 @test "a path may hold blanks, colons and number signs" {

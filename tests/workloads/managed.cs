@@ -102,7 +102,10 @@ static class Managed
 			Handles(count, words.Length > 2 ? int.Parse(words[2]) : 0);
 			break;
 		case "pauses":
+			// In ns, and then the collections of each generation, less those of older ones.
 			command += " " + GC.GetTotalPauseDuration().Ticks * 100;
+			for (int i = 0; i < 3; i++)
+				command += " " + (GC.CollectionCount(i) - (i < 2 ? GC.CollectionCount(i + 1) : 0));
 			break;
 		}
 		Console.WriteLine(command);

@@ -196,6 +196,13 @@ TEST(a_format_gives_fields)
 	assert_error(tracepoint_parse_format("demo", "name: x\nID:", &arena, &event), "malformed");
 }
 
+/* libtraceevent leaks a token when it gives up on a format. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent";
+}
+
 TEST(a_damaged_format_is_survived)
 {
 	u64 seed = 2, refused = 0;
