@@ -7,7 +7,7 @@
 
 #include "lib/base/log.h"
 
-enum { READS_AT_A_TIME = 2048, OPEN_ATTEMPTS = 5 };
+enum { READS_AT_A_TIME = 2048, OPEN_ATTEMPTS = 5, CLOCK_SLACK_NS = 20 * NS_PER_MS };
 
 /* What read() gives for READ_FORMAT. */
 struct reading {
@@ -27,6 +27,7 @@ struct counter {
 	struct sampler *sampler; /* of a leader or a member */
 	struct reading last;
 	u64 twin_count;
+	u64 read_ns; /* when `last` held; 0 if that is not known */
 };
 
 struct counters {
@@ -144,6 +145,12 @@ static struct error *connect_counter(struct counters *counters, const struct cou
 	return NULL;
 }
 
+static void enable_last(struct counters *counters)
+{
+	ioctl(vec_last(&counters->all).fd, PERF_EVENT_IOC_ENABLE, 0);
+	vec_last(&counters->all).read_ns = now_ns();
+}
+
 static struct error *open_sideband(struct counters *counters, const struct place *place,
 				   bool at_exec)
 {
@@ -157,7 +164,7 @@ static struct error *open_sideband(struct counters *counters, const struct place
 			    &counters->options.rings[place->cpu].sideband,
 			    counters->sideband_stream));
 	if (!at_exec)
-		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		enable_last(counters);
 	return NULL;
 }
 
@@ -170,7 +177,7 @@ static struct error *open_output(struct counters *counters, const struct place *
 		return perf_open_error("the output of BPF programs", &counters->output, place);
 	TRY(connect_counter(counters, add_counter(counters, fd, ROLE_OUTPUT, place),
 			    &counters->options.rings[place->cpu].samples, counters->output_stream));
-	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	enable_last(counters);
 	memset(&update, 0, sizeof(update));
 	update.map_fd = counters->options.output_map;
 	update.key = (uintptr_t)&place->cpu;
@@ -207,7 +214,8 @@ static struct error *open_sampler(struct counters *counters, size_t index,
 	bool first = !sampler->opened;
 	int fd;
 
-	sampler->attr.inherit = options->target->scope == TARGET_TASKS && !options->target->no_inherit;
+	sampler->attr.inherit =
+		options->target->scope == TARGET_TASKS && !options->target->no_inherit;
 	sampler->attr.disabled = leads;
 	sampler->attr.enable_on_exec = leads && at_exec && !options->delayed;
 	sampler->attr.read_format = counters->read_format;
@@ -371,11 +379,11 @@ struct error *counters_open_cpus(struct counters *counters, bool *opened_any)
 	return NULL;
 }
 
-/* Returns whether the event has been enabled since it was last read. */
-static bool read_counter(struct counters *counters, struct counter *counter)
+static void read_counter(struct counters *counters, struct counter *counter)
 {
 	struct sampler *sampler = counter->sampler;
 	struct reading now = counter->last, before = counter->last;
+	u64 elapsed_ns = counter->read_ns ? now_ns() - counter->read_ns : 0;
 
 	/* The twin comes first, so that hits in between do not pass for drops. */
 	if (counter->twin_fd >= 0 && read(counter->twin_fd, &now, sizeof(now)) > 0) {
@@ -383,15 +391,19 @@ static bool read_counter(struct counters *counters, struct counter *counter)
 		counter->twin_count = now.count;
 	}
 	if (read(counter->fd, &now, sizeof(now)) <= 0)
-		return false;
+		return;
 	counter->last = now;
+	counter->read_ns = now_ns();
 	if (sampler) {
 		sampler->count += now.count - before.count;
 		sampler->lost += now.lost - before.lost;
 	} else if (counter->role == ROLE_SIDEBAND) {
 		counters->lost_sideband += now.lost - before.lost;
 	}
-	return now.enabled_ns != before.enabled_ns;
+	/* The clock of a CPU's own events stops for good when the CPU goes offline. */
+	if (counter->whole_cpu && !sampler &&
+	    now.enabled_ns - before.enabled_ns + CLOCK_SLACK_NS < elapsed_ns - elapsed_ns / 16)
+		counters->covered[counter->cpu] = false;
 }
 
 void counters_read(struct counters *counters, bool all)
@@ -406,10 +418,9 @@ void counters_close_dead(struct counters *counters)
 {
 	size_t kept = 0;
 
-	/* The clock of a CPU's own events stops for good when the CPU goes offline. */
 	vec_for_each(counter, &counters->all) {
-		if (counter->whole_cpu && !counter->sampler && !read_counter(counters, counter))
-			counters->covered[counter->cpu] = false;
+		if (counter->whole_cpu && !counter->sampler)
+			read_counter(counters, counter);
 	}
 	vec_for_each(counter, &counters->all) {
 		if (!counter->whole_cpu || counters->covered[counter->cpu]) {

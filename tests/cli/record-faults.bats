@@ -16,9 +16,23 @@ load record
 	assert_equal "$(trc report --stat --json 2>/dev/null | jq .complete)" false
 }
 
+@test "SIGKILL leaves no BPF program or map behind" {
+	need_root
+	need bpftool
+	start_workload hits family 1
+	start_recorder -g "${WATCH[@]}" --filter 'pid > 1' -p "$TARGET"
+	held=$(cat "/proc/$RECORDER"/fdinfo/* | sed -n 's/^\(prog\|map\)_id:\t/\1 show id /p')
+	assert_contains "$held" prog
+	kill -KILL "$RECORDER"
+	while read -r query; do
+		await sh -c "! bpftool $query"
+	done <<<"$held"
+}
+
 @test "a full disk ends it with an error and a readable trace" {
 	need_root
 	mkdir disk
+	# shellcheck disable=SC2016 # the inner shell expands these
 	run -1 unshare --mount sh -c '
 		mount -t tmpfs -o size=192k tmpfs disk || exit 99
 		trc record -o disk/trc.data -e page-faults -c 1 -- faults 100000
@@ -59,11 +73,11 @@ load record
 	# Each of these samples takes over 1 KiB in the queue: 400 MB in all.
 	start trc record -o pipe -e page-faults -c 1 --call-graph dwarf,1024 -- \
 		sh -c 'faults 300; touch done; until [ -e go ]; do sleep 0.02; done'
-	recorder=$!
+	stalled=$!
 	await test -e "done"
-	peak=$(peak_kib "$recorder")
+	peak=$(peak_kib "$stalled")
 	touch go
-	wait "$recorder" "$reader"
+	wait "$stalled" "$reader"
 	assert_accounted
 	assert_between "$(stat_of count)" 300000 400000
 	[[ $(ldd "$TRC_BUILD/trc") == *san.so* ]] || assert_between "$peak" 0 200000

@@ -123,14 +123,14 @@ record_family() {
 	need_guest
 	need_two_cpus
 	local online=/sys/devices/system/cpu/cpu1/online
-	for target in -a "-p $BASHPID"; do
+	for scope in -a "-p $BASHPID"; do
 		rm -f trc.data
 		# shellcheck disable=SC2086 # several words
-		start_recorder $target "${WATCH[@]}"
+		start_recorder $scope "${WATCH[@]}"
 		taskset -c 1 hits now 3
 		echo 0 >$online
 		echo 1 >$online
-		[[ $target != -a ]] || await has_note "came online"
+		[[ $scope != -a ]] || await has_note "came online"
 		taskset -c 1 hits now 4
 		kill -INT "$RECORDER"
 		wait "$RECORDER"

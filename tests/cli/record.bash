@@ -46,7 +46,7 @@ peak_kib() {
 }
 
 need_two_cpus() {
-	taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+	taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
 }
 
 has_note() {
