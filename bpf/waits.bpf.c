@@ -1,7 +1,7 @@
 /*
- * The events off-cpu and runq. Waits begin and end at sched_switch, but a second hook sends them,
- * as the thread leaves the scheduler. There its length is known, and the thread is current
- * with the stacks that it waited with, so a wait that is not sampled costs no stack at all.
+ * The events off-cpu and runq. Waits begin and end at sched_switch, but a second hook sends them as
+ * the thread leaves the scheduler. There the length is known and the thread is current, with the
+ * stacks that it waited with, so a wait that is not sampled costs no stack at all.
  */
 #include "bpf/send.bpf.h"
 #include "bpf/waits_abi.h"

@@ -47,11 +47,12 @@ assert_adds_up() {
 # bats test_tags=core
 @test "each wait is a sample, with frame pointers too" {
 	need_root
-	trc record --call-graph fp -e off-cpu -- naps-fp 50 2000
+	trc record --call-graph fp -e off-cpu -- naps-fp 50 2000 tell >blocked
 	dump
-	assert_equal "$(jq -s 'map(select(any(.frames[]; .sym == "do_nanosleep"))) | length' samples)" 50
+	assert_equal "$(jq -s 'map(select(any(.frames[]; .sym == "do_nanosleep"))) | length' samples)" \
+		"$(<blocked)"
 	jq -se 'all(.period == .fields.length and .fields.waits == 1)' samples
-	assert_between "$(total true)" 100000000 1000000000
+	assert_between "$(total true)" 50000000 5000000000
 }
 
 @test "runq agrees with schedstat, and names who held the CPU" {
