@@ -26,6 +26,7 @@ static void forget_rows(struct interner *interner)
 	frame_map_release(&interner->frames);
 	u32_map_release(&interner->nodes);
 	vec_release(&interner->unnamed);
+	interner->data_object = 0;
 }
 
 void interner_release(struct interner *interner)
@@ -310,6 +311,17 @@ static bool find_variable(struct interner *interner, const struct region *code, 
 	return true;
 }
 
+/* Paths are interned, so the pointer tells whether it is the one before. */
+static u32 data_object(struct interner *interner, const struct region *region)
+{
+	if (!interner->data_object || interner->data_path != region->path) {
+		interner->data_path = region->path;
+		named_object(interner, region->kind == OBJECT_FILE ? OBJECT_FILE : OBJECT_MEMORY,
+			     region->path ?: "//anon", 0, &interner->data_object);
+	}
+	return interner->data_object;
+}
+
 u32 intern_data(struct interner *interner, struct process *process, u64 addr)
 {
 	const region_vec *code = &process->space.code;
@@ -329,8 +341,7 @@ u32 intern_data(struct interner *interner, struct process *process, u64 addr)
 	if (!found && !region)
 		return 0;
 	if (!found)
-		named_object(interner, region->kind == OBJECT_FILE ? OBJECT_FILE : OBJECT_MEMORY,
-			     region->path ? region->path : "//anon", 0, &frame.object);
+		frame.object = data_object(interner, region);
 
 	struct frame_row *row = frame_slot(interner, &frame);
 

@@ -57,6 +57,8 @@ struct interner {
 	struct frame_map frames;
 	struct u32_map nodes;
 	VEC(struct unnamed) unnamed;
+	const char *data_path; /* of the last data address without a variable, and its row */
+	u32 data_object;
 };
 
 void interner_init(struct interner *interner);

@@ -18,6 +18,9 @@ struct rules {
 	bool generated; /* it is not ELF, but a file that a runtime keeps its code in */
 	u64 entry_vaddr, entry_size; /* the code that starts a process, if it has no CFI */
 	Dwarf_CFI *eh_frame, *debug_frame;
+	Dwarf_CFI *passing; /* .eh_frame again, for rows that are not kept */
+	u32 passing_uses;
+	bool indexed; /* by .eh_frame_hdr; without it, libdw reads entries from the start */
 	Dwarf *dwarf; /* owns debug_frame */
 	bool sought_debug_frame;
 	struct go_table go;
