@@ -23,7 +23,7 @@ for name in fp dwarf; do
 done
 
 if ! command -v chromium >/dev/null || [[ ! -d $NODE_PATH/playwright-core ]]; then
-	skipped "opening the page" "needs .ci/install-export-peers"
+	skipped "opening the page" "needs .ci/install-peers"
 	return
 fi
 for name in flat fp dwarf; do

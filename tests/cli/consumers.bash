@@ -1,4 +1,4 @@
-# For the scenarios that open trc's output in other programs. .ci/install-export-peers has those.
+# For the scenarios that open trc's output in other programs. .ci/install-peers has those.
 
 PEERS=${XDG_CACHE_HOME:-$HOME/.cache}/trc-peers
 CONSUMERS=$ROOT/tests/consumers
@@ -13,7 +13,7 @@ need_npm() {
 	local package
 	need node
 	for package; do
-		[[ -d $NODE_PATH/$package ]] || skip "needs $package from .ci/install-export-peers"
+		[[ -d $NODE_PATH/$package ]] || skip "needs $package from .ci/install-peers"
 	done
 }
 
