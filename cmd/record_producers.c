@@ -5,6 +5,7 @@
 #include "bpf/faults.h"
 #include "bpf/probe.h"
 #include "bpf/waits.h"
+#include "filter/probe.h"
 #include "lib/clr/clr.h"
 
 static const struct maker {
@@ -36,7 +37,9 @@ static struct error *load_filter(struct producer_host *host, const struct wire_f
 				    (struct filter_hook){ .type = request->type,
 							  .attach_type = request->attach_type,
 							  .prog_flags = request->prog_flags,
-							  .sample_map_fd = request->sample_map_fd }));
+							  .sample_map_fd = request->sample_map_fd,
+							  .arguments = request->arguments,
+							  .next_fd = request->next_fd }));
 	*program = filter_program_fd(event->program);
 	return NULL;
 }
@@ -65,13 +68,18 @@ static void add_events(struct producers *producers, u64 kinds)
 	vec_for_each(event, &producers->plan->events) {
 		if (kinds & BIT(event->spec->event.kind))
 			vec_push(&producers->events,
-				 (struct producer_event){ .spec = event->spec,
-							  .index = event->row,
-							  .period = event->sampling.period,
-							  .frequency = event->sampling.frequency,
-							  .stacks = event->sampling.stacks,
-							  .filtered = event->filter,
-							  .columns = event->sampling.columns });
+				 (struct producer_event){
+					 .spec = event->spec,
+					 .index = event->row,
+					 .period = event->sampling.period,
+					 .frequency = event->sampling.frequency,
+					 .stacks = event->sampling.stacks,
+					 .filtered = event->filter,
+					 .filtered_by_payload =
+						 event->spec->probe && event->filter &&
+						 filter_tests_only_payload(event->filter,
+									   &event->spec->event),
+					 .columns = event->sampling.columns });
 	}
 }
 
@@ -127,7 +135,8 @@ struct error *producers_run(struct producers *producers, enum producer_step step
 
 	vec_for_each(item, &producers->all) {
 		struct producer *producer = *item;
-		struct error *(*steps[])(struct producer *) = { [PRODUCERS_ATTACH] = producer->attach,
+		struct error *(*steps[])(struct producer *) = { [PRODUCERS_ATTACH] =
+									producer->attach,
 								[PRODUCERS_START] = producer->start,
 								[PRODUCERS_POLL] = producer->poll,
 								[PRODUCERS_STOP] = producer->stop };

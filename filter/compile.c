@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include "filter/probe.h"
 #include "lib/capture/target.h"
 #include "lib/capture/wire.h"
 
@@ -25,7 +26,7 @@ void find_places(const struct plan *plan, const struct filter_hook *hook, struct
 	bool lacking = hook_wants_creds(hook);
 
 	if (hook->type != BPF_PROG_TYPE_PERF_EVENT) {
-		places_of_wire(places);
+		(hook->arguments ? places_of_probe : places_of_wire)(places);
 		return;
 	}
 	places_of_context(places);
@@ -120,7 +121,9 @@ void compile(const struct plan *plan, const struct filter_hook *hook, const stru
 	struct label keep = { 0 }, drop = { 0 };
 
 	as_alu_reg(as, BPF_MOV, REG_CONTEXT, BPF_REG_1);
-	if (hook->type != BPF_PROG_TYPE_PERF_EVENT) {
+	if (hook->arguments) {
+		emit_probe_arguments(as, plan, hook->arguments);
+	} else if (hook->type != BPF_PROG_TYPE_PERF_EVENT) {
 		find_wire_sample(as, hook->sample_map_fd, &keep);
 	} else if (places->cast_kfunc) {
 		as_insn(as, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, places->cast_kfunc);

@@ -30,6 +30,8 @@ struct filter_hook {
 
 	/* For other types: a per-CPU array with the sample at key 0, or the task's storage. */
 	int sample_map_fd;
+	/* Or else, for a program that is attached to a probe itself: see filter/probe.h. */
+	const struct probe_arguments *arguments;
 };
 
 /* What the kernel does for one event. */
