@@ -378,7 +378,7 @@ static struct error *recover_detached(struct capture *capture)
 			"the kernel stopped the sampling of %s at its setuid or setgid exec; %s",
 			comm,
 			error ? "to follow it, run trc as root" :
-				"trc attached again, and missed its first milliseconds");
+				"trc attached again, and missed up to a tenth of a second");
 	}
 	return NULL;
 }

@@ -171,25 +171,32 @@ static size_t copy_ring(struct drain *drain, struct ring *ring, enum run_kind ki
 	return copied;
 }
 
-/* Whether the worker should see these at once: the file of mapped code may soon be gone. */
-static bool is_urgent(const struct runs *runs)
+enum haste {
+	HASTE_NONE, /* only data was mapped, which some programs do all the time */
+	HASTE_SOON, /* a task came or went, so code may be mapped next */
+	HASTE_NOW, /* code was mapped, and its file may soon be gone */
+};
+
+static enum haste haste_of(const struct runs *runs)
 {
+	enum haste haste = HASTE_NONE;
 	const struct run *run;
 
 	STAILQ_FOREACH(run, runs, link)
 	{
 		records_for_each(record, run->data, run->size)
 		{
-			if (record->type != PERF_RECORD_MMAP2 ||
-			    !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
-				return true;
+			if (record->type != PERF_RECORD_MMAP2)
+				haste = HASTE_SOON;
+			else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+				return HASTE_NOW;
 		}
 	}
-	return false;
+	return haste;
 }
 
-/* Queues the sideband, and with `whole` the samples too. Returns whether it woke the worker. */
-static bool drain_rings(struct drain *drain, bool whole)
+/* Queues the sideband, and with `whole` the samples too. */
+static enum haste drain_rings(struct drain *drain, bool whole)
 {
 	struct pipeline *pipeline = drain->pipeline;
 	struct runs samples = STAILQ_HEAD_INITIALIZER(samples);
@@ -211,7 +218,7 @@ static bool drain_rings(struct drain *drain, bool whole)
 		runs_add(&samples,
 			 &(struct run){ .drain = drain, .horizon_ns = start_ns - ORDER_MARGIN_NS });
 
-	bool urgent = whole || is_urgent(&sideband);
+	enum haste haste = whole ? HASTE_NOW : haste_of(&sideband);
 
 	pthread_mutex_lock(&pipeline->lock);
 	STAILQ_CONCAT(&pipeline->sideband, &sideband);
@@ -221,13 +228,13 @@ static bool drain_rings(struct drain *drain, bool whole)
 	drain->sample_bytes += sample_bytes + (whole ? sizeof(struct run) : 0);
 	pthread_mutex_unlock(&pipeline->lock);
 	pthread_mutex_unlock(&drain->reading);
-	if (urgent)
+	if (haste == HASTE_NOW)
 		eventfd_write(pipeline->ready_fd, 1);
-	return urgent;
+	return haste;
 }
 
 /* A pass takes all of the rings or none, so that the horizon can always move on. */
-static bool drain_if_room(struct drain *drain, bool whole)
+static enum haste drain_if_room(struct drain *drain, bool whole)
 {
 	struct pipeline *pipeline = drain->pipeline;
 
@@ -238,7 +245,7 @@ static bool drain_if_room(struct drain *drain, bool whole)
 
 	drain->starved |= whole && !room;
 	pthread_mutex_unlock(&pipeline->lock);
-	return sideband_room && drain_rings(drain, whole && room);
+	return sideband_room ? drain_rings(drain, whole && room) : HASTE_NONE;
 }
 
 static int ring_poll_fd(const struct ring *ring)
@@ -286,7 +293,7 @@ static void *drain_main(void *argument)
 			eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
 		if (whole)
 			pass_ns = now_ns() + interval_ns;
-		resting = (whole || ready > 0) && !drain_if_room(drain, whole);
+		resting = (whole || ready > 0) && drain_if_room(drain, whole) == HASTE_NONE;
 	}
 	return NULL;
 }

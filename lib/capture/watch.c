@@ -20,13 +20,18 @@ void watch_release(struct watch *watch)
 	u32_map_release(&watch->processes);
 }
 
+static bool exists(pid_t pid)
+{
+	return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
 static void forget_the_dead(struct watch *watch)
 {
 	AUTO_RELEASE(u32_map) struct u32_map old = watch->processes;
 
 	watch->processes = (struct u32_map){ 0 };
 	map_for_each(entry, &old) {
-		if (kill((pid_t)entry->key, 0) == 0 || errno != ESRCH)
+		if (exists((pid_t)entry->key))
 			u32_map_insert(&watch->processes, entry->key);
 	}
 	watch->processes_limit = 2 * watch->processes.count + 256;
@@ -48,7 +53,8 @@ static bool outlives_its_exit(const struct task_record *exit)
 {
 	struct proc_stat stat;
 
-	return proc_read_stat(exit->pid, &stat) && !stat.exiting && stat.start_ns <= exit->time_ns;
+	return exists(exit->pid) && proc_read_stat(exit->pid, &stat) && !stat.exiting &&
+	       stat.start_ns <= exit->time_ns;
 }
 
 /* An exec by another thread ends the main thread too, but that process is still traced. */
@@ -69,7 +75,8 @@ static void observe_task(struct watch *watch, const struct perf_event_header *re
 
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		forget_detached(watch, task->pid);
-	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) || task->pid <= 0)
+	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
+	    task->pid <= 0)
 		return;
 
 	struct task_event event = { task->pid, task->tid, task->parent_tid, task->time_ns };
@@ -88,7 +95,8 @@ void watch_observe(struct watch *watch, const struct records *records, bool full
 {
 	u64 last_ns = 0;
 
-	records_for_each(record, records->data, records->size) {
+	records_for_each(record, records->data, records->size)
+	{
 		last_ns = record_time_ns(record);
 		if (watch->tasks)
 			observe_task(watch, record);
