@@ -370,5 +370,9 @@ struct error *perf_open_error(const char *name, const struct perf_event_attr *at
 
 	if (error->errnum == EACCES || error->errnum == EPERM)
 		return hint_permission(error, attr, place);
+	if (error->errnum == ENOENT && place->cgroup)
+		remedy =
+			"the machine lacks the event, or the cgroup the perf_event controller; "
+			"it gets that once the root's cgroup.subtree_control has had any controller";
 	return remedy ? error_hint(error, "%s", remedy) : error;
 }

@@ -119,6 +119,7 @@ record_family() {
 	wait $!
 }
 
+# bats test_tags=guest
 @test "a CPU that goes offline and comes back is sampled again" {
 	need_guest
 	need_two_cpus
