@@ -117,10 +117,11 @@ static void set_fields(struct perf_event_attr *attr, const struct sampling *samp
 	if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 		attr->sample_type &= ~(u64)PERF_SAMPLE_WEIGHT;
 	if (sampling->stacks != STACKS_NONE) {
+		u64 most = file_read_number(0, "/proc/sys/kernel/perf_event_max_stack");
+		u64 depth = attr->sample_max_stack ?: sampling->max_depth ?: UINT16_MAX;
+
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->sample_max_stack =
-			attr->sample_max_stack ?:
-				file_read_number(0, "/proc/sys/kernel/perf_event_max_stack");
+		attr->sample_max_stack = MIN(depth, most);
 		attr->exclude_callchain_user = sampling->stacks == STACKS_UNWIND;
 		attr->exclude_callchain_kernel = attr->exclude_kernel;
 	}

@@ -11,6 +11,7 @@ struct sampling {
 	u64 period, frequency; /* at most one; neither for the event's default */
 	u64 columns;
 	enum stack_mode stacks;
+	u64 max_depth; /* of call chains; 0 for the most that the kernel allows */
 	bool user_only, kernel_only; /* for an event without modifiers */
 };
 

@@ -157,6 +157,7 @@ overflow() {
 		2 --mmap-pages -m 0
 		2 --compression-level -z23
 		2 lbr --call-graph lbr
+		2 monotonic -k realtime
 		2 100M --switch-output 10
 		2 /dev/null --switch-output 1s -o /dev/null
 		2 choose -a -p 1
@@ -173,6 +174,12 @@ overflow() {
 	chmod +x script
 	run -1 trc record ./script
 	assert_equal "$(echo *) $(<trc.data)" "script trc.data previous"
+}
+
+@test "perf's habits are accepted, and fp,DEPTH cuts the call chain" {
+	trc record -q -k mono -B -N -s -T -P --buildid-mmap --aio --proc-map-timeout 500 \
+		--call-graph fp,2 "${WATCH[@]}" -- hits-fp now 3
+	assert_equal "$(trc export -f folded | cut -d ";" -f 2,4)" "[truncated];hit 3"
 }
 
 @test "a trace is private, and the previous one is kept" {
