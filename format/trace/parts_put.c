@@ -206,7 +206,7 @@ void part_put_numbers(struct coder *coder, struct buf *out, u32 id, enum shape s
 }
 
 /* Roughly the bits that the numbers take around their typical value. */
-static u64 spread(const u64 *numbers, size_t count)
+static u64 bits_needed(const u64 *numbers, size_t count)
 {
 	u64 middle = typical(numbers, count), bits = 0;
 
@@ -224,14 +224,14 @@ enum shape part_choose_shape(const u64 *values, const u64 *lanes, size_t count)
 	if (!count)
 		return best;
 
-	u64 least = spread(values + start, length);
+	u64 least = bits_needed(values + start, length);
 
 	for (enum shape shape = SHAPE_STEPS; shape <= (lanes ? SHAPE_LANES : SHAPE_STEPS);
 	     shape++) {
 		differences(values + start, shape == SHAPE_LANES ? lanes + start : NULL, numbers,
 			    length);
 
-		u64 bits = spread(numbers, length);
+		u64 bits = bits_needed(numbers, length);
 
 		if (bits < least) {
 			least = bits;

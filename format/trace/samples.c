@@ -1,5 +1,10 @@
 #include "format/trace/samples.h"
 
+#include <stdatomic.h>
+
+/* A smaller batch is compressed sooner than threads start. */
+#define MIN_SHARED_SAMPLES 8192
+
 static u64 recorded_columns(const struct recording *recording)
 {
 	u64 columns = 0;
@@ -15,71 +20,105 @@ static enum column lane_column(u64 columns)
 	return columns & BIT(COL_CPU) ? COL_CPU : COL_THREAD;
 }
 
-static void translate_ids(struct row_writer *rows, const struct id_map *map,
-			  u32 (*define)(struct row_writer *, u32), const u64 *ids, u64 *out,
-			  size_t count)
+void sample_encoder_release(struct sample_encoder *encoder)
 {
-	const u32 *known = map->ids.items;
+	for (size_t i = 0; i < SPREAD_MAX_THREADS; i++)
+		coder_release(&encoder->coders[i]);
+	for (size_t i = 0; i < COLUMNS; i++)
+		vec_release(&encoder->translated[i]);
+	for (size_t i = 0; i < SAMPLE_PARTS; i++)
+		buf_release(&encoder->parts[i]);
+	buf_release(&encoder->payloads);
+}
 
-	for (size_t i = 0; i < count; i++)
+/* One batch on its way into parts. */
+struct encoding {
+	struct sample_encoder *encoder;
+	const u64 *values[COLUMNS], *lanes; /* as they are stored; NULL for a column that is not */
+	size_t count;
+	atomic_int next_part;
+};
+
+static u64 *translation(struct encoding *encoding, enum column column)
+{
+	u64_vec *translated = &encoding->encoder->translated[column];
+
+	vec_reserve(translated, encoding->count);
+	encoding->values[column] = translated->items;
+	return translated->items;
+}
+
+static void translate_ids(struct encoding *encoding, enum column column, struct row_writer *rows,
+			  const struct id_map *map, u32 (*define)(struct row_writer *, u32))
+{
+	const u64 *ids = encoding->values[column];
+	const u32 *known = map->ids.items;
+	u64 *out = ids ? translation(encoding, column) : NULL;
+
+	for (size_t i = 0, count = ids ? encoding->count : 0; i < count; i++)
 		out[i] = likely(known[ids[i]]) ? known[ids[i]] : define(rows, ids[i]);
 }
 
-static void put_payloads(const struct batch *batch, struct coder *coder, u64 *sizes,
-			 struct buf *out)
+static void gather_payloads(struct encoding *encoding, const struct batch *batch)
 {
-	AUTO_RELEASE(buf) struct buf bytes = { 0 };
+	u64 *sizes = translation(encoding, COL_PAYLOAD);
 
 	for (size_t i = 0; i < batch->count; i++) {
 		struct cursor payload = batch_payload(batch, i);
 
 		sizes[i] = cursor_left(&payload);
-		buf_add(&bytes, payload.at, sizes[i]);
+		buf_add(&encoding->encoder->payloads, payload.at, sizes[i]);
 	}
-	if (bytes.size)
-		part_put_bytes(coder, out, SAMPLE_PAYLOAD_BYTES, bytes.data, bytes.size);
 }
 
-void samples_encode(const struct batch *batch, struct row_writer *rows, struct coder *coder,
-		    u64_vec *scratch, struct buf *out)
+static enum shape column_shape(const struct encoding *encoding, enum column column)
 {
-	u64 columns = recorded_columns(batch->recording);
-	size_t count = batch->count;
+	if (BIT(column) & (BIT(COL_TIME) | BIT(COL_PERIOD) | BIT(COL_ADDR) | BIT(COL_PHYS_ADDR)))
+		return part_choose_shape(encoding->values[column], encoding->lanes,
+					 encoding->count);
+	return column == COL_STACK ? SHAPE_IDS : SHAPE_PLAIN;
+}
 
-	vec_reserve(scratch, 2 * count);
+static void encode_parts(void *context, size_t thread)
+{
+	struct encoding *encoding = context;
+	struct sample_encoder *encoder = encoding->encoder;
+	struct coder *coder = &encoder->coders[thread];
 
-	u64 *threads = scratch->items, *stored = threads + count;
-	const u64 *lanes = lane_column(columns) == COL_CPU ? batch->columns[COL_CPU] : threads;
+	for (int part; (part = encoding->next_part++) < SAMPLE_PARTS;) {
+		struct buf *out = &encoder->parts[part];
 
-	row_writer_sync(rows, batch->tables);
-	translate_ids(rows, &rows->threads, row_writer_thread, batch->columns[COL_THREAD], threads,
-		      count);
-	for (enum column column = 0; column < COLUMNS; column++) {
-		const u64 *given = batch->columns[column], *values = stored;
-		enum shape shape = SHAPE_PLAIN;
-
-		if (!(columns & BIT(column)))
-			continue;
-		if (column == COL_THREAD) {
-			values = threads;
-		} else if (column == COL_STACK) {
-			translate_ids(rows, &rows->nodes, row_writer_node, given, stored, count);
-			shape = SHAPE_IDS;
-		} else if (column == COL_DATA) {
-			translate_ids(rows, &rows->frames, row_writer_frame, given, stored, count);
-		} else if (column == COL_CGROUP) {
-			translate_ids(rows, &rows->strings, row_writer_string, given, stored,
-				      count);
-		} else if (column == COL_PAYLOAD) {
-			put_payloads(batch, coder, stored, out);
-		} else {
-			values = given;
-			if (BIT(column) &
-			    (BIT(COL_TIME) | BIT(COL_PERIOD) | BIT(COL_ADDR) | BIT(COL_PHYS_ADDR)))
-				shape = part_choose_shape(values, lanes, count);
-		}
-		part_put_numbers(coder, out, column, shape, values, lanes, count);
+		out->size = 0;
+		if (part < COLUMNS && encoding->values[part])
+			part_put_numbers(coder, out, part, column_shape(encoding, part),
+					 encoding->values[part], encoding->lanes, encoding->count);
+		else if (part == SAMPLE_PAYLOAD_BYTES && encoder->payloads.size)
+			part_put_bytes(coder, out, part, encoder->payloads.data,
+				       encoder->payloads.size);
 	}
+}
+
+void samples_encode(struct sample_encoder *encoder, const struct batch *batch,
+		    struct row_writer *rows, int level)
+{
+	struct encoding encoding = { .encoder = encoder, .count = batch->count };
+	u64 columns = recorded_columns(batch->recording);
+	size_t threads = batch->count >= MIN_SHARED_SAMPLES ? spread_threads() : 1;
+
+	for (enum column column = 0; column < COLUMNS; column++)
+		encoding.values[column] = columns & BIT(column) ? batch->columns[column] : NULL;
+	row_writer_sync(rows, batch->tables);
+	translate_ids(&encoding, COL_THREAD, rows, &rows->threads, row_writer_thread);
+	translate_ids(&encoding, COL_STACK, rows, &rows->nodes, row_writer_node);
+	translate_ids(&encoding, COL_DATA, rows, &rows->frames, row_writer_frame);
+	translate_ids(&encoding, COL_CGROUP, rows, &rows->strings, row_writer_string);
+	encoder->payloads.size = 0;
+	if (columns & BIT(COL_PAYLOAD))
+		gather_payloads(&encoding, batch);
+	encoding.lanes = encoding.values[lane_column(columns)];
+	for (size_t i = 0; i < threads; i++)
+		encoder->coders[i].level = level;
+	spread(encode_parts, &encoding, threads);
 }
 
 static bool all_below(const u64 *values, size_t count, u64 limit)

@@ -14,8 +14,8 @@ struct trace_writer {
 	struct tally before, totals;
 	struct row_writer rows;
 	struct coder coder;
-	struct buf counts, summary, samples; /* `counts` are those written last */
-	u64_vec scratch;
+	struct buf counts, summary; /* `counts` are those written last */
+	struct sample_encoder samples;
 };
 
 static void finish_chunk(struct trace_writer *writer, size_t start, struct chunk_header header)
@@ -107,14 +107,15 @@ static struct error *write_batch(struct sink *sink, struct batch *batch)
 		header.last_ns = MAX(header.last_ns, batch->columns[COL_TIME][i]);
 	}
 	writer->last_ns = MAX(writer->last_ns, header.last_ns);
-	writer->samples.size = 0;
-	samples_encode(batch, &writer->rows, &writer->coder, &writer->scratch, &writer->samples);
+	samples_encode(&writer->samples, batch, &writer->rows, writer->coder.level);
 	put_header(writer);
 	put_rows(writer);
 
 	size_t start = chunk_start(&writer->out.buf);
 
-	buf_add(&writer->out.buf, writer->samples.data, writer->samples.size);
+	for (const struct buf *part = writer->samples.parts;
+	     part < writer->samples.parts + SAMPLE_PARTS; part++)
+		buf_add(&writer->out.buf, part->data, part->size);
 	finish_chunk(writer, start, header);
 	put_counts(writer);
 	return write_out(writer);
@@ -163,8 +164,7 @@ void trace_writer_free(struct trace_writer *writer)
 	coder_release(&writer->coder);
 	buf_release(&writer->counts);
 	buf_release(&writer->summary);
-	buf_release(&writer->samples);
-	vec_release(&writer->scratch);
+	sample_encoder_release(&writer->samples);
 	free(writer);
 }
 

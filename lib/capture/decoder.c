@@ -238,7 +238,11 @@ struct error *decoder_advance(struct decoder *decoder, u64 time_ns)
 
 		order_pop(&decoder->order, &stretch);
 		TRY(error);
+		if (!decoder->resolver.backlog.samples.count)
+			order_reclaim(&decoder->order);
 	}
+	TRY(resolver_catch_up(&decoder->resolver));
+	order_reclaim(&decoder->order);
 	snapshots_expire(decoder->resolver.snapshots, time_ns);
 	return NULL;
 }

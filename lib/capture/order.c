@@ -93,15 +93,23 @@ void order_pop(struct order *order, const struct order_run *stretch)
 
 	run.at = stretch->end;
 	if (run.at == run.end) {
-		drop_run(run.block);
+		vec_push(&order->finished, run.block);
 		run = order->heap.items[--order->heap.count];
 	}
 	if (order->heap.count)
 		replace_top(order, run);
 }
 
+void order_reclaim(struct order *order)
+{
+	while (order->finished.count)
+		drop_run(order->finished.items[--order->finished.count]);
+}
+
 void order_release(struct order *order)
 {
+	order_reclaim(order);
+	vec_release(&order->finished);
 	vec_for_each(run, &order->heap)
 		drop_run(run->block);
 	vec_release(&order->heap);

@@ -31,6 +31,7 @@ struct order_run {
 /* A zeroed one is empty. */
 struct order {
 	VEC(struct order_run) heap;
+	VEC(struct order_block *) finished; /* one for each run that has been popped */
 	u64 arrivals;
 };
 
@@ -38,6 +39,8 @@ struct order {
 void order_add(struct order *order, const struct order_block *block);
 /* The longest stretch of one run that comes next and is no later than `limit_ns`; false if none. */
 bool order_peek(const struct order *order, u64 limit_ns, struct order_run *stretch);
-/* Removes the stretch that order_peek() gave. Its records may be gone afterwards. */
+/* Removes the stretch that order_peek() gave. */
 void order_pop(struct order *order, const struct order_run *stretch);
+/* Releases the blocks all of whose records have been popped. */
+void order_reclaim(struct order *order);
 void order_release(struct order *order);

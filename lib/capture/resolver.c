@@ -1,5 +1,7 @@
 #include "lib/capture/resolver.h"
 
+#include "lib/base/spread.h"
+
 #define MAX_BATCH_PAYLOAD (8 * MIB)
 /* So that damage costs a bounded part even of a recording whose tables stay small. */
 #define MAX_SEGMENT_SAMPLES (16 * MIB)
@@ -18,6 +20,7 @@ void resolver_init(struct resolver *resolver, struct recording *recording, struc
 	resolver->stacks.interner = &resolver->interner;
 	resolver->stacks.unwinder = unwinder_new(recording_info(recording, INFO_ARCH));
 	resolver->snapshots = snapshots_new();
+	resolver->backlog.threads = spread_threads();
 	resolver->batch.recording = recording;
 	resolver->batch.tables = &resolver->interner.tables;
 }
@@ -25,6 +28,7 @@ void resolver_init(struct resolver *resolver, struct recording *recording, struc
 void resolver_release(struct resolver *resolver)
 {
 	batch_release(&resolver->batch);
+	backlog_release(&resolver->backlog);
 	snapshots_free(resolver->snapshots);
 	unwinder_free(resolver->stacks.unwinder);
 	sideband_release(&resolver->sideband);
@@ -89,7 +93,6 @@ static void resolve(struct resolver *resolver, struct task *task, struct raw_sam
 	interner->time_ns = values[COL_TIME];
 	interner->epoch =
 		jits_advance(interner->jits, interner->time_ns) + resolver->sideband.kernel_epoch;
-	sample->user.in_kernel = values[COL_MODE] == PERF_RECORD_MISC_KERNEL;
 	values[COL_THREAD] = intern_thread(interner, task);
 	if (columns & BIT(COL_STACK))
 		values[COL_STACK] = stack_build(&resolver->stacks, task, sample, style);
@@ -104,8 +107,8 @@ static void resolve(struct resolver *resolver, struct task *task, struct raw_sam
 							cursor_left(&sample->payload));
 }
 
-static struct error *add_sample(struct resolver *resolver, u32 event_index, struct task *task,
-				struct raw_sample *sample, struct stack_style style)
+static struct error *add_to_batch(struct resolver *resolver, u32 event_index, struct task *task,
+				  struct raw_sample *sample, struct stack_style style)
 {
 	struct event *event = &resolver->recording->events.items[event_index];
 	struct batch *batch = &resolver->batch;
@@ -130,6 +133,38 @@ static struct error *add_sample(struct resolver *resolver, u32 event_index, stru
 	if (unlikely(batch->count == BATCH_MAX_SAMPLES || batch->payloads.size > MAX_BATCH_PAYLOAD))
 		return resolver_flush(resolver);
 	return NULL;
+}
+
+struct error *resolver_catch_up(struct resolver *resolver)
+{
+	struct backlog *backlog = &resolver->backlog;
+	struct error *error = NULL;
+
+	backlog_unwind(backlog, resolver->stacks.unwinder);
+	for (size_t i = 0; i < backlog->samples.count && !error; i++) {
+		struct waiting_sample *waiting = &backlog->samples.items[i];
+
+		error = add_to_batch(resolver, waiting->event, waiting->task, &waiting->sample,
+				     waiting->style);
+	}
+	backlog->samples.count = 0;
+	return error;
+}
+
+static inline struct error *add_sample(struct resolver *resolver, u32 event, struct task *task,
+				       struct raw_sample *sample, struct stack_style style)
+{
+	struct backlog *backlog = &resolver->backlog;
+	bool worth_waiting =
+		style.unwind && backlog->threads > 1 && resolver->sink->columns & BIT(COL_STACK);
+
+	sample->user.in_kernel = sample->values[COL_MODE] == PERF_RECORD_MISC_KERNEL;
+	if (likely(!worth_waiting && !backlog->samples.count))
+		return add_to_batch(resolver, event, task, sample, style);
+	vec_push(&backlog->samples,
+		 (struct waiting_sample){
+			 .event = event, .task = task, .sample = *sample, .style = style });
+	return backlog->samples.count == BACKLOG_SIZE ? resolver_catch_up(resolver) : NULL;
 }
 
 static struct stream_state *stream_of_id(struct resolver *resolver, u64 id)
@@ -302,9 +337,10 @@ struct error *resolver_take(struct resolver *resolver, const struct perf_event_h
 {
 	const struct source_id *source = &resolver->sources.items[source_index];
 
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
+	if (likely(record->type == PERF_RECORD_SAMPLE))
 		return take_sample(resolver, record, source);
+	TRY(resolver_catch_up(resolver));
+	switch (record->type) {
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		take_throttle(resolver, record);

@@ -1,10 +1,10 @@
 /* The decoder's second half: takes records in time order, and fills batches for the sink. */
 #pragma once
 
+#include "lib/capture/backlog.h"
 #include "lib/capture/decoder.h"
 #include "lib/capture/sideband.h"
 #include "lib/capture/snapshots.h"
-#include "lib/capture/stacks.h"
 
 struct stream_state {
 	struct stream stream;
@@ -34,6 +34,7 @@ struct resolver {
 	struct sideband sideband;
 	struct stack_builder stacks;
 	struct snapshots *snapshots;
+	struct backlog backlog; /* the records of its samples must stay */
 	struct u64_map creds; /* by CPU */
 	struct u64_map throttled_since, last_values; /* by the kernel's id */
 	struct batch batch;
@@ -52,6 +53,8 @@ struct error *resolver_take(struct resolver *resolver, const struct perf_event_h
 			    u32 source, u64 time_ns) MUST_USE;
 struct error *resolver_take_wire(struct resolver *resolver, const struct wire_head *record)
 	MUST_USE;
+/* Empties the backlog into the batch. */
+struct error *resolver_catch_up(struct resolver *resolver) MUST_USE;
 struct error *resolver_flush(struct resolver *resolver) MUST_USE;
 /* Flushes, and restarts the tables. */
 struct error *resolver_end_segment(struct resolver *resolver) MUST_USE;

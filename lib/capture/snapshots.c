@@ -22,6 +22,7 @@ struct snapshot {
 	u64 regs[UNWIND_REGS_COUNT];
 	VEC(struct part) parts;
 	struct buf data;
+	VEC(struct stack_piece) pieces; /* once it is taken */
 };
 
 struct page {
@@ -41,17 +42,13 @@ struct snapshots {
 	struct page_map pages; /* by hash */
 	VEC(struct snapshot *) spares;
 	VEC(u8 *) spare_pages;
-	/* The stack that was taken last. */
-	struct snapshot *taken;
-	VEC(struct stack_piece) pieces;
 	/* Kernels stamp a sample before its BPF program runs (positive), or after (negative). */
 	s64 stamped_first;
 };
 
 static void recycle(struct snapshots *snapshots, struct snapshot *snapshot)
 {
-	if (snapshot)
-		vec_push(&snapshots->spares, snapshot);
+	vec_push(&snapshots->spares, snapshot);
 }
 
 static struct snapshot *snapshot_new(struct snapshots *snapshots)
@@ -164,13 +161,14 @@ void snapshots_add(struct snapshots *snapshots, const struct wire_head *record)
 	buf_add(&snapshot->data, part + 1, part->size);
 }
 
-static void add_named_pages(struct snapshots *snapshots, u64 addr, struct cursor hashes)
+static void add_named_pages(struct snapshots *snapshots, struct snapshot *snapshot, u64 addr,
+			    struct cursor hashes)
 {
 	for (; cursor_left(&hashes); addr += WIRE_STACK_PAGE_SIZE) {
 		const struct page *page = page_map_find(&snapshots->pages, cursor_u64(&hashes));
 
 		if (page)
-			vec_push(&snapshots->pieces,
+			vec_push(&snapshot->pieces,
 				 (struct stack_piece){ addr, WIRE_STACK_PAGE_SIZE, page->bytes });
 	}
 }
@@ -180,14 +178,14 @@ static void take_first(struct snapshots *snapshots, struct queue *queue, struct 
 	struct snapshot *snapshot = queue_pop(queue);
 	const u8 *data = (const u8 *)snapshot->data.data;
 
-	recycle(snapshots, snapshots->taken);
-	snapshots->taken = snapshot;
-	snapshots->pieces.count = 0;
+	recycle(snapshots, snapshot);
+	snapshot->pieces.count = 0;
 	vec_for_each(part, &snapshot->parts) {
 		if (part->hashes)
-			add_named_pages(snapshots, part->addr, cursor_over(data, part->size));
+			add_named_pages(snapshots, snapshot, part->addr,
+					cursor_over(data, part->size));
 		else
-			vec_push(&snapshots->pieces,
+			vec_push(&snapshot->pieces,
 				 (struct stack_piece){ part->addr, part->size, data });
 		data += part->size;
 	}
@@ -196,8 +194,8 @@ static void take_first(struct snapshots *snapshots, struct queue *queue, struct 
 							     PERF_SAMPLE_REGS_ABI_64,
 		.regs_mask = UNWIND_REGS_MASK,
 		.regs = snapshot->regs,
-		.pieces = snapshots->pieces.items,
-		.piece_count = snapshots->pieces.count,
+		.pieces = snapshot->pieces.items,
+		.piece_count = snapshot->pieces.count,
 		.in_kernel = stack->in_kernel,
 		.gone = snapshot->flags & WIRE_STACK_GONE,
 	};
@@ -301,9 +299,9 @@ void snapshots_free(struct snapshots *snapshots)
 	queues_drop_until(snapshots, &snapshots->by_cpu, UINT64_MAX);
 	queues_drop_until(snapshots, &snapshots->by_thread, UINT64_MAX);
 	pages_drop_until(snapshots, UINT64_MAX);
-	recycle(snapshots, snapshots->taken);
 	vec_for_each(spare, &snapshots->spares) {
 		vec_release(&(*spare)->parts);
+		vec_release(&(*spare)->pieces);
 		buf_release(&(*spare)->data);
 		free(*spare);
 	}
@@ -311,6 +309,5 @@ void snapshots_free(struct snapshots *snapshots)
 		free(*page);
 	vec_release(&snapshots->spares);
 	vec_release(&snapshots->spare_pages);
-	vec_release(&snapshots->pieces);
 	free(snapshots);
 }

@@ -1,6 +1,7 @@
 /*
  * Holds the stacks that the BPF copier sent until their samples come up. Samples must come in time
- * order, and a stack that is taken is valid until the next call. One thread at a time.
+ * order, and a stack that is taken is valid until one is next added or expires. One thread at a
+ * time.
  */
 #pragma once
 

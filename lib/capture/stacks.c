@@ -47,7 +47,8 @@ static void take_user_chain(struct stack_builder *builder, struct space *space,
 	chain->depth = MIN(sample->user_chain.depth, (size_t)UNWIND_MAX_FRAMES);
 	if (!chain->depth) {
 		/* Kernel threads have no user part. */
-		chain->cut = style.unwind && sample->values[COL_MODE] == PERF_RECORD_MISC_USER;
+		chain->cut = style.wire_flags & WIRE_SNAPSHOT ||
+			     (style.unwind && sample->values[COL_MODE] == PERF_RECORD_MISC_USER);
 		chain->reason = MARKER_CUT_NO_STACK;
 		return;
 	}
@@ -62,11 +63,23 @@ static void take_user_chain(struct stack_builder *builder, struct space *space,
 	}
 }
 
+static struct unwound user_part(struct stack_builder *builder, struct space *space,
+				const struct raw_sample *sample, struct stack_style style)
+{
+	const struct chain *chain = &builder->chain;
+
+	if (style.unwound)
+		return *style.unwound;
+	take_user_chain(builder, space, sample, style);
+	return (struct unwound){ chain->addrs, chain->kinds, chain->depth, chain->cut,
+				 chain->reason };
+}
+
 u32 stack_build(struct stack_builder *builder, struct task *task, const struct raw_sample *sample,
 		struct stack_style style)
 {
 	struct descent walk = { .interner = builder->interner, .task = task };
-	const struct chain *user = &builder->chain;
+	const struct unwound user = user_part(builder, &task->process->space, sample, style);
 	u64 version = task->process->space.version + builder->interner->epoch;
 	u32 leaf_tag = mode_tag(sample->values[COL_MODE], sample->ip);
 	/* A precise event's ip is exact, while its chain starts where the interrupt came. */
@@ -76,23 +89,22 @@ u32 stack_build(struct stack_builder *builder, struct task *task, const struct r
 				      MIN(sample->kernel_chain.depth, (size_t)MAX_KERNEL_DEPTH);
 	u64 ip = sample->ip;
 
-	take_user_chain(builder, &task->process->space, sample, style);
 	if (task->steps_version != version) {
 		task->steps_version = version;
 		task->steps.count = 0;
 	}
-	vec_reserve(&task->steps, user->depth + kernel_depth + 3);
+	vec_reserve(&task->steps, user.depth + kernel_depth + 3);
 
-	if (user->cut)
-		descend(&walk, user->reason, TAG_MARKER);
-	for (size_t i = user->depth; i-- > user_end;)
-		descend(&walk, user->addrs[i], TAG_USER | user->kinds[i]);
+	if (user.cut)
+		descend(&walk, user.reason, TAG_MARKER);
+	for (size_t i = user.depth; i-- > user_end;)
+		descend(&walk, user.addrs[i], TAG_USER | user.kinds[i]);
 	for (size_t i = kernel_depth; i-- > (leaf_tag == TAG_KERNEL);)
 		descend(&walk, sample->kernel_chain.addrs[i], TAG_KERNEL | FRAME_RETURN);
 	if (!ip && kernel_depth)
 		ip = sample->kernel_chain.addrs[0];
-	else if (!ip && user->depth && user_end)
-		ip = user->addrs[0];
+	else if (!ip && user.depth && user_end)
+		ip = user.addrs[0];
 	if (ip || !walk.depth)
 		descend(&walk, ip, leaf_tag);
 	if (style.wire_flags & (WIRE_BLOCKED | WIRE_RUNNABLE))

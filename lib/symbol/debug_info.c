@@ -5,7 +5,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "lib/symbol/spread.h"
+#include "lib/base/spread.h"
 
 #define COMPRESSED_ZSTD 2
 /* Real sections shrink by a few times; deflate cannot do better than this. */

@@ -4,7 +4,7 @@
 #include "lib/symbol/demangle.h"
 #include "lib/symbol/kernel.h"
 #include "lib/symbol/source.h"
-#include "lib/symbol/spread.h"
+#include "lib/base/spread.h"
 
 /* Symbols that one thread demangles at a time. Fewer are not worth starting a thread for. */
 #define SHARE 512

@@ -5,8 +5,6 @@
 /* The code at an entry point: a program's makes one call, and the dynamic linker's two. */
 enum { PROGRAM_ENTRY_SIZE = 22, LINKER_ENTRY_SIZE = 80 };
 
-enum { PASSING_HANDLE_USES = 128 };
-
 static bool has_debug_frame(Elf *elf)
 {
 	return elf &&
@@ -18,6 +16,23 @@ static Dwarf_Frame *row_in(Dwarf_CFI *cfi, u64 vaddr)
 	Dwarf_Frame *row;
 
 	return cfi && !dwarf_cfi_addrframe(cfi, vaddr, &row) ? row : NULL;
+}
+
+static bool rule_in(struct rules *rules, Dwarf_CFI *cfi, u64 vaddr, struct rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *row = row_in(cfi, vaddr);
+
+	if (row)
+		*rule = cfi_compact(rules->arch, row);
+	return row;
+}
+
+static bool rule_in_eh_frame(struct rules *rules, u64 vaddr, struct rule *rule)
+{
+	enum eh_frame_answer answer = eh_frame_find(&rules->plain, rules->arch, vaddr, rule);
+
+	return answer == EH_FRAME_ASK_LIBDW ? rule_in(rules, rules->eh_frame, vaddr, rule) :
+					      answer == EH_FRAME_RULE;
 }
 
 /* Opening DWARF inflates every compressed section, so it waits until .eh_frame has failed. */
@@ -36,19 +51,6 @@ static Dwarf_CFI *debug_frame(struct rules *rules)
 	rules->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	rules->debug_frame = dwarf_getcfi(rules->dwarf);
 	return rules->debug_frame;
-}
-
-/*
- * libdw keeps every function's entry that it has read in a tree. In a large library, searching and
- * freeing that costs more than reading an entry again, so the handle is renewed while it is small.
- */
-static Dwarf_CFI *passing_eh_frame(struct rules *rules)
-{
-	if (rules->eh_frame && rules->indexed && rules->passing_uses++ % PASSING_HANDLE_USES == 0) {
-		dwarf_cfi_end(rules->passing);
-		rules->passing = dwarf_getcfi_elf(binary_elf(rules->image.binary));
-	}
-	return rules->passing ?: rules->eh_frame;
 }
 
 static void find_go_table(struct rules *rules, Elf *elf)
@@ -83,18 +85,15 @@ static struct rules *rules_new(const struct arch *arch, struct binary *binary)
 	    header.e_ident[EI_CLASS] != ELFCLASS64)
 		return rules;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		rules->indexed |= segment.p_type == PT_GNU_EH_FRAME;
 		if (segment.p_type == PT_LOAD)
 			rules->image.size =
 				MAX(rules->image.size, segment.p_offset + segment.p_filesz);
 	}
 	rules->eh_frame = dwarf_getcfi_elf(elf);
+	eh_frame_init(&rules->plain, elf);
 	find_go_table(rules, elf);
-
-	AUTO_FREE Dwarf_Frame *entry_row = row_in(rules->eh_frame, header.e_entry);
-
 	rules->entry_vaddr = header.e_entry;
-	if (header.e_entry && !entry_row)
+	if (header.e_entry && !rule_in_eh_frame(rules, header.e_entry, &(struct rule){ 0 }))
 		rules->entry_size = entry_size(elf, &header);
 	return rules;
 }
@@ -109,7 +108,6 @@ static void rules_free(void *data)
 	rule_map_release(&rules->cache[FRAME_PC]);
 	rule_map_release(&rules->cache[FRAME_RETURN]);
 	block_map_release(&rules->image.blocks);
-	dwarf_cfi_end(rules->passing);
 	dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->dwarf);
 	free(rules);
@@ -159,15 +157,6 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 	return rule;
 }
 
-static bool rule_in(struct rules *rules, Dwarf_CFI *cfi, u64 vaddr, struct rule *rule)
-{
-	AUTO_FREE Dwarf_Frame *row = row_in(cfi, vaddr);
-
-	if (row)
-		*rule = cfi_compact(rules->arch, row);
-	return row;
-}
-
 static struct rule work_out(struct rules *rules, u64 file_offset, enum frame_kind kind)
 {
 	const struct arch *arch = rules->arch;
@@ -177,7 +166,7 @@ static struct rule work_out(struct rules *rules, u64 file_offset, enum frame_kin
 	if (!lookup_vaddr(rules, file_offset, kind, &vaddr))
 		return (struct rule){ .kind = RULE_NO_FILE };
 
-	bool found = rule_in(rules, passing_eh_frame(rules), vaddr, &rule);
+	bool found = rule_in_eh_frame(rules, vaddr, &rule);
 
 	if ((!found || rule.kind == RULE_GENERAL) &&
 	    arch->is_sigreturn(rules_code(rules, file_offset)))

@@ -3,6 +3,7 @@
 
 #include "lib/base/map.h"
 #include "lib/unwind/cfi.h"
+#include "lib/unwind/eh_frame.h"
 #include "lib/unwind/go.h"
 
 DEFINE_MAP(rule_map, u64, struct rule, hash_u64, map_equal)
@@ -17,10 +18,8 @@ struct rules {
 	struct image image; /* empty if the file is missing, or of another architecture */
 	bool generated; /* it is not ELF, but a file that a runtime keeps its code in */
 	u64 entry_vaddr, entry_size; /* the code that starts a process, if it has no CFI */
+	struct eh_frame plain;
 	Dwarf_CFI *eh_frame, *debug_frame;
-	Dwarf_CFI *passing; /* .eh_frame again, for rows that are not kept */
-	u32 passing_uses;
-	bool indexed; /* by .eh_frame_hdr; without it, libdw reads entries from the start */
 	Dwarf *dwarf; /* owns debug_frame */
 	bool sought_debug_frame;
 	struct go_table go;

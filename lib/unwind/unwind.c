@@ -19,11 +19,11 @@ struct place {
 
 /* One walk up a stack. `regs` and `kind` are those of the frame that is next to be added. */
 struct walk {
-	struct unwinder *unwinder;
 	const struct arch *arch;
 	struct space *space;
 	struct chain *chain;
 	struct memory memory;
+	struct stack_piece dump;
 	struct registers regs;
 	enum frame_kind kind;
 	struct place place;
@@ -31,6 +31,8 @@ struct walk {
 	size_t precise_depth;
 	/* The first frame found by a register that may not have been a frame pointer; or 0. */
 	size_t doubtful_depth;
+	/* A walk that may not add to the caches ends where it would have to. */
+	bool cached_only, missed;
 };
 
 struct unwinder *unwinder_new(const char *arch)
@@ -49,20 +51,33 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-static bool find_place(struct unwinder *unwinder, struct space *space, u64 addr,
-		       struct place *place)
+static bool must_stop(struct walk *walk)
 {
-	const struct region *region = space_find_code(space, addr);
+	walk->missed |= walk->cached_only;
+	return walk->cached_only;
+}
+
+static const struct region *find_code(const struct walk *walk, u64 addr)
+{
+	return walk->cached_only ? regions_find(&walk->space->code, addr) :
+				   space_find_code(walk->space, addr);
+}
+
+static bool find_place(struct walk *walk, u64 addr)
+{
+	const struct region *region = find_code(walk, addr);
+	struct rules *rules = NULL;
 
 	if (!region)
 		return false;
-	*place = (struct place){ region->start, region->end - region->start,
-				 region->start - region->file_offset, NULL };
 	if (region->binary && region->kind != OBJECT_JIT) {
-		struct rules *rules = rules_of(unwinder->arch, region->binary);
-
-		place->rules = rules->generated ? NULL : rules;
+		if (!binary_attachment(region->binary)->data && must_stop(walk))
+			return false;
+		rules = rules_of(walk->arch, region->binary);
 	}
+	walk->place = (struct place){ region->start, region->end - region->start,
+				      region->start - region->file_offset,
+				      rules && !rules->generated ? rules : NULL };
 	return true;
 }
 
@@ -71,15 +86,23 @@ static inline bool enter(struct walk *walk, u64 pc, enum frame_kind kind)
 {
 	u64 addr = pc - (kind == FRAME_RETURN);
 
-	return likely(addr - walk->place.start < walk->place.size) ||
-	       find_place(walk->unwinder, walk->space, addr, &walk->place);
+	return likely(addr - walk->place.start < walk->place.size) || find_place(walk, addr);
 }
 
-static inline struct rule rule_at(const struct place *place, u64 pc, enum frame_kind kind)
+static inline struct rule rule_at(struct walk *walk, u64 pc, enum frame_kind kind)
 {
-	if (unlikely(!place->rules))
+	struct rules *rules = walk->place.rules;
+
+	if (unlikely(!rules))
 		return (struct rule){ .kind = RULE_GUESS, .flags = RULE_HAS_PROLOGUE };
-	return *rules_find(place->rules, pc - place->bias, kind);
+
+	const struct rule *rule = rule_map_find(&rules->cache[kind], pc - walk->place.bias);
+
+	if (likely(rule))
+		return *rule;
+	if (must_stop(walk))
+		return (struct rule){ .kind = RULE_NO_FILE };
+	return *rules_add(rules, pc - walk->place.bias, kind);
 }
 
 /* Makes the caller's frame the next, with only the registers that compact rules track. */
@@ -121,7 +144,7 @@ static void run_plain_frames(struct walk *walk)
 	    depth < walk->precise_depth)
 		return;
 	for (; depth < UNWIND_MAX_FRAMES && enter(walk, pc, FRAME_RETURN); depth++) {
-		struct rule rule = rule_at(&walk->place, pc, FRAME_RETURN);
+		struct rule rule = rule_at(walk, pc, FRAME_RETURN);
 		u64 cfa = (rule.kind == RULE_FP ? fp : sp) + rule.cfa_offset, ra, saved_fp;
 
 		if (unlikely(rule.kind > RULE_FP || rule.flags || !rule.ra_offset || cfa <= sp ||
@@ -177,6 +200,9 @@ static enum step_result step_compact(struct walk *walk, struct rule rule)
 
 static enum step_result step_general(struct walk *walk)
 {
+	if (must_stop(walk))
+		return STEP_NO_RULE;
+
 	Dwarf_Frame *row =
 		rules_find_row(walk->place.rules, walk->regs.pc - walk->place.bias, walk->kind);
 	bool signal = false;
@@ -238,10 +264,12 @@ static bool is_credible(struct walk *walk, struct rule guess)
 		return false;
 
 	struct rules *rules = walk->place.rules;
-	struct rule caller = rule_at(&walk->place, pc, FRAME_RETURN);
+	struct rule caller = rule_at(walk, pc, FRAME_RETURN);
 
 	if (!rules || caller.kind == RULE_SIGNAL || caller.kind == RULE_NO_FILE)
 		return true;
+	if (must_stop(walk))
+		return false;
 
 	enum call_kind call = arch->call_before(rules_code(rules, pc - walk->place.bias), &target);
 
@@ -330,7 +358,7 @@ static bool walk_stack(struct walk *walk)
 			break;
 		}
 
-		struct rule rule = rule_at(&walk->place, walk->regs.pc, walk->kind);
+		struct rule rule = rule_at(walk, walk->regs.pc, walk->kind);
 
 		add_frame(chain, walk->regs.pc, walk->kind);
 		if (rule.kind == RULE_ENTRY)
@@ -363,53 +391,69 @@ static bool load_registers(struct walk *walk, const struct user_stack *stack)
 	       registers_has(regs, arch->sp);
 }
 
-void unwind(struct unwinder *unwinder, struct space *space, const struct user_stack *stack,
-	    struct chain *chain)
+static void run(struct walk *walk, const struct user_stack *stack)
 {
-	struct walk walk = { unwinder, unwinder->arch, space, chain,
-			     .memory = { stack->pieces, stack->piece_count, 0 } };
+	struct chain *chain = walk->chain;
 
+	walk->memory = (struct memory){ stack->pieces, stack->piece_count, 0 };
 	chain->depth = 0;
 	chain->cut = false;
 	if (stack->gone || (stack->in_kernel && stack->abi == PERF_SAMPLE_REGS_ABI_NONE))
 		return;
-	if (!walk.arch || !stack->regs || !load_registers(&walk, stack)) {
+	if (!walk->arch || !stack->regs || !load_registers(walk, stack)) {
 		cut(chain, MARKER_CUT_NO_STACK);
 		return;
 	}
 
-	struct stack_piece dump = { walk.regs.values[walk.arch->sp], stack->dump_size,
-				    stack->dump };
+	walk->dump = (struct stack_piece){ walk->regs.values[walk->arch->sp], stack->dump_size,
+					   stack->dump };
 
-	if (dump.size)
-		walk.memory = (struct memory){ &dump, 1, 0 };
+	if (walk->dump.size)
+		walk->memory = (struct memory){ &walk->dump, 1, 0 };
 	/* Part-way through exec, the registers are still those of the program that is gone. */
-	if (stack->in_kernel && !walk.memory.count && !space_find_code(space, walk.regs.pc))
+	if (stack->in_kernel && !walk->memory.count && !find_code(walk, walk->regs.pc))
 		return;
 	if (stack->abi != PERF_SAMPLE_REGS_ABI_64) {
-		add_frame(chain, walk.regs.pc, FRAME_PC);
+		add_frame(chain, walk->regs.pc, FRAME_PC);
 		cut(chain, MARKER_CUT_NO_RULE);
 		return;
 	}
 	/* Doubling keeps the work linear when many frames need a register that was not tracked. */
-	while (walk_stack(&walk) && walk.precise_depth + 1 < chain->depth) {
-		walk.precise_depth = MAX(chain->depth - 1, 2 * walk.precise_depth);
-		load_registers(&walk, stack);
+	while (walk_stack(walk) && walk->precise_depth + 1 < chain->depth) {
+		walk->precise_depth = MAX(chain->depth - 1, 2 * walk->precise_depth);
+		load_registers(walk, stack);
 	}
-	if (chain->cut && walk.doubtful_depth &&
-	    chain->depth < walk.doubtful_depth + CONFIRMING_FRAMES) {
-		chain->depth = walk.doubtful_depth;
+	if (chain->cut && walk->doubtful_depth &&
+	    chain->depth < walk->doubtful_depth + CONFIRMING_FRAMES) {
+		chain->depth = walk->doubtful_depth;
 		chain->reason = MARKER_CUT_NO_RULE;
 	}
-	if (chain->cut && !walk.memory.count)
+	if (chain->cut && !walk->memory.count)
 		chain->reason = MARKER_CUT_NO_STACK;
+}
+
+void unwind(struct unwinder *unwinder, struct space *space, const struct user_stack *stack,
+	    struct chain *chain)
+{
+	run(&(struct walk){ .arch = unwinder->arch, .space = space, .chain = chain }, stack);
+}
+
+bool unwind_if_cached(struct unwinder *unwinder, struct space *space,
+		      const struct user_stack *stack, struct chain *chain)
+{
+	struct walk walk = {
+		.arch = unwinder->arch, .space = space, .chain = chain, .cached_only = true
+	};
+
+	run(&walk, stack);
+	return !walk.missed;
 }
 
 void unwind_check_chain(struct unwinder *unwinder, struct space *space, bool at_limit,
 			struct chain *chain)
 {
+	struct walk walk = { .arch = unwinder->arch, .space = space };
 	size_t depth = 1;
-	struct place place;
 
 	chain->cut = false;
 	if (!chain->depth)
@@ -423,8 +467,7 @@ void unwind_check_chain(struct unwinder *unwinder, struct space *space, bool at_
 	enum frame_kind kind = chain->kinds[depth - 1];
 
 	chain->depth = depth;
-	if (!unwinder->arch ||
-	    !find_place(unwinder, space, root - (kind == FRAME_RETURN), &place) ||
-	    rule_at(&place, root, kind).kind != RULE_ENTRY)
+	if (!unwinder->arch || !enter(&walk, root, kind) ||
+	    rule_at(&walk, root, kind).kind != RULE_ENTRY)
 		cut(chain, reason);
 }

@@ -54,6 +54,12 @@ DEFINE_AUTO(unwinder)
 
 void unwind(struct unwinder *unwinder, struct space *space, const struct user_stack *stack,
 	    struct chain *chain);
+/*
+ * The same if it needs nothing that has not been worked out before; otherwise false. It changes
+ * nothing but the chain, so several threads may call it while none calls anything else.
+ */
+bool unwind_if_cached(struct unwinder *unwinder, struct space *space,
+		      const struct user_stack *stack, struct chain *chain);
 
 /*
  * For a chain that the kernel made by following frame pointers: drops the frames from the first

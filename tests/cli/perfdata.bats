@@ -104,3 +104,12 @@ same_rows() {
 	assert_between "$(wc -l <rows)" 2000 5000
 	trc script -i perf.data -F tid,time,ip | head -n "$(wc -l <rows)" | diff - rows
 }
+
+@test "threads that share unwinding and compression make the same trace as one" {
+	need_perf
+	perf_record -m 16M -e page-faults -c 1 -d --call-graph dwarf,1024 -- sh -c 'faults 6 & faults 6; wait'
+	TRC_THREADS=1 trc import -q -o one.trc
+	TRC_THREADS=4 trc import -q -o four.trc
+	cmp one.trc four.trc
+	assert_contains "$(trc export -i four.trc)" "main;touch_pages;store_page"
+}
