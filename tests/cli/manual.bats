@@ -1,0 +1,198 @@
+#!/usr/bin/env bats
+# An example is an indented block, in the README or a man page, with a line that starts with trc or
+# perf. A page's examples run in order in one directory, with every --duration cut short.
+
+load common
+load dotnet
+
+# examples FILE: prints them, each ended by a NUL.
+examples() {
+	awk 'function flush() { if (wanted) printf "%s%c", block, 0; block = wanted = "" }
+		!/^    / { flush(); next }
+		{ block = block substr($0, 5) "\n" }
+		/^    (trc|perf) / { wanted = 1 }
+		END { flush() }' "$1"
+}
+
+# Errs towards yes: a recording is of the whole system unless it has a command or a process.
+traces_whole_system() {
+	local line
+	while read -r line; do
+		[[ $line =~ (trc|perf)\ (record|runqlat|kprofile) ]] || continue
+		[[ $line == *" -- "* || $line == *" -p "* ]] || return 0
+		[[ " ${line%% -- *} " =~ \ (-[a-zA-Z]*[aCG]|--all-cpus|--cpu|--cgroup) ]] && return 0
+	done <<<"$1"
+	return 1
+}
+
+# kind_of EXAMPLE: what it needs besides root.
+kind_of() {
+	if traces_whole_system "$1"; then
+		echo system
+	elif [[ $1 =~ (^|$'\n')perf\  ]]; then
+		echo perf
+	elif [[ $1 =~ \ --\ (dotnet|node|/usr/bin/python3)\  ]]; then
+		echo "${BASH_REMATCH[1]##*/}"
+	else
+		echo plain
+	fi
+}
+
+# The program and the running process that examples speak of. The process has libstdc++'s probes.
+provide_app() {
+	printf '#!/bin/sh\nexec shares 50\n' >app
+	chmod +x app
+	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.01; done'
+	export pid=$!
+}
+
+# run_examples KIND FILE...: each must succeed, and find samples to show.
+run_examples() {
+	local kind=$1 file example ran=0
+	need_root
+	provide_app
+	for file in "${@:2}"; do
+		while IFS= read -r -d '' example; do
+			[[ $(kind_of "$example") == "$kind" ]] || continue
+			echo "${file##*/}: $example"
+			bash -euo pipefail -c "$(sed -E 's/--duration [0-9a-z]+/--duration 0.3/' <<<"$example")" \
+				</dev/null >stdout 2>stderr || fail "exit status $?: $(<stderr)"
+			refute_contains "$(<stderr)" "no sample"
+			ran=$((ran + 1))
+		done < <(examples "$file")
+	done
+	((ran)) || fail "found no examples"
+}
+
+# options_in FILE [HEADING]: the options that head entries under OPTIONS, or under that heading.
+options_in() {
+	awk -v heading="${2:-OPTIONS}" '
+		/^#+ / {
+			if (length($1) <= depth) depth = 0
+			if (substr($0, length($1) + 2) == heading) depth = length($1)
+		}
+		depth && /^: / { print previous }
+		{ previous = $0 }' "$1" | grep -oE '\*\*-[^*]+\*\*' | tr -d '*'
+}
+
+# A page's own options, and those that it takes over as 'under "HEADING" and ... in **PAGE**(1)'.
+documented_options() {
+	local page=$ROOT/man/trc-$1.1.md reference heading
+	options_in "$ROOT/man/trc.1.md"
+	options_in "$page"
+	reference=$(tr '\n' ' ' <"$page" | grep -oE 'options under "[^*]+\*\*trc-[a-z]+') || return 0
+	grep -oE '"[^"]+"' <<<"$reference" | tr -d '"' | while read -r heading; do
+		options_in "$ROOT/man/${reference##*\*}.1.md" "$heading"
+	done
+}
+
+help_options() {
+	ARGP_HELP_FMT=opt-doc-col=100,rmargin=1000 trc "$1" --help | cut -c -99 | grep -E '^ +-' |
+		grep -oE ' --?[a-zA-Z?][a-z-]*' | tr -d ' '
+}
+
+commands() {
+	trc --help | awk '/^  [a-z]/ { print $1 }'
+}
+
+@test "each command's page has the options of its --help, and no others" {
+	local command
+	[[ $(commands) == *record* ]]
+	for command in $(commands); do
+		diff -u --label "trc $command --help" <(help_options "$command" | sort -u) \
+			--label "trc-$command(1)" <(documented_options "$command" | sort -u)
+	done
+}
+
+@test "the manual has every filter term, sort key, script field and export format" {
+	local word
+	# names PAGE MARK WORD...
+	names() {
+		(($# > 5)) || fail "too few words for $1: $*"
+		for word in "${@:3}"; do
+			grep -qF -- "$2$word$2" "$ROOT/man/$1.md" || fail "$1 lacks $word" || return
+		done
+	}
+	# shellcheck disable=SC2046
+	{
+		names trc-filter.7 '`' $(trc filter --terms | grep -oE '^ *[a-z][a-z_0-9]+  ')
+		names trc-report.1 '**' $(trc report --sort nonesuch 2>&1 | sed -n 's/.*keys are://p')
+		names trc-script.1 '**' $(trc script -F nonesuch 2>&1 | sed -n 's/,//g; s/.*fields are://p')
+		names trc-export.1 '**' $(trc export --help | awk '$2 ~ /^\./ { print $1 }')
+	}
+}
+
+@test "references lead to pages and files that exist, and every page is listed" {
+	local page path
+	cd "$ROOT"
+	while read -r page; do
+		[[ -f man/$page.md ]] || fail "there is no page $page"
+	done < <(grep -ohE 'trc(-[a-z]+)?(\*\*)?\([1-9]\)' README.md man/*.md | tr -d '*)' | tr '(' . | sort -u)
+	while read -r path; do
+		[[ -e $path ]] || fail "there is no file $path"
+	done < <(grep -ohE '\b(bpf|cmd|filter|format|lib|man|tests)/[A-Za-z0-9_./-]*[a-z]' \
+		README.md CHANGELOG.md man/trc-hacking.7.md | grep -v '^man/trc.1$')
+	for page in man/trc-*.md; do
+		grep -qF "($page)" README.md || fail "the README lacks $page"
+		page=$(basename "$page" .md)
+		grep -qF "**${page%.*}**(${page#*.})" man/trc.1.md || fail "trc(1) lacks $page"
+	done
+}
+
+@test "pages render without warnings or stray Markdown" {
+	need man
+	local page
+	for page in "$TRC_BUILD"/man/*.[1-9]; do
+		run -0 --separate-stderr env MANWIDTH=80 LC_ALL=C.UTF-8 man --warnings -l "$page"
+		assert_equal "${page##*/} ${stderr:-}" "${page##*/} "
+		refute_contains "$output" '**'
+	done
+}
+
+@test "examples of the whole system are told from the others" {
+	traces_whole_system "trc record -g"
+	traces_whole_system "trc runqlat 1 3"
+	traces_whole_system $'trc list\ntrc record -ga -- sleep 1'
+	traces_whole_system "trc kprofile -C 0 -- sleep 1"
+	run ! traces_whole_system "trc record -g -- ls -a"
+}
+
+@test "the examples of the README and the commands' pages run" {
+	need jq
+	run_examples plain "$ROOT/README.md" "$ROOT"/man/*.1.md
+}
+
+@test "the recipes and the examples of the other pages run" {
+	need jq
+	run_examples plain "$ROOT"/man/*.7.md
+}
+
+@test "the examples with perf run" {
+	need_perf
+	mkdir bin
+	ln -s "$PERF" bin/perf
+	HOME=$PWD PATH=$PWD/bin:$PATH run_examples perf "$ROOT"/man/*.md
+}
+
+@test "the examples with Python run" {
+	need /usr/bin/python3
+	run_examples python3 "$ROOT"/man/*.md
+}
+
+@test "the examples with Node.js run" {
+	need node
+	echo 'process.on("exit", () => require("fs").unlinkSync("/tmp/perf-" + process.pid + ".map"))' >app.js
+	run_examples node "$ROOT"/man/*.md
+}
+
+@test "the examples with .NET run" {
+	[[ -x $DOTNET ]] || skip "needs the .NET SDK in TRC_DOTNET"
+	build_managed app.dll
+	PATH=$DOTNET_ROOT:$PATH run_examples dotnet "$ROOT"/man/*.md
+}
+
+# bats test_tags=guest
+@test "the examples that trace the whole system run" {
+	need_guest
+	run_examples system "$ROOT/README.md" "$ROOT"/man/*.md
+}
