@@ -21,7 +21,7 @@ traces_whole_system() {
 		[[ $line =~ (trc|perf)\ (record|runqlat|kprofile) ]] || continue
 		[[ $line == *" -- "* || $line == *" -p "* ]] || return 0
 		[[ " ${line%% -- *} " =~ \ (-[a-zA-Z]*[aCG]|--all-cpus|--cpu|--cgroup) ]] && return 0
-	done <<<"$1"
+	done <<<"${1//\\$'\n'/}"
 	return 1
 }
 
@@ -38,9 +38,9 @@ kind_of() {
 	fi
 }
 
-# The program and the running process that examples speak of. The process has libstdc++'s probes.
+# The program that examples speak of computes, allocates and writes. The process has USDT probes.
 provide_app() {
-	printf '#!/bin/sh\nexec shares 50\n' >app
+	printf '%s\n' '#!/bin/sh' 'shares 30' 'xz -1 <app | wc -c' >app
 	chmod +x app
 	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.01; done'
 	export pid=$!
@@ -154,16 +154,17 @@ commands() {
 	traces_whole_system "trc runqlat 1 3"
 	traces_whole_system $'trc list\ntrc record -ga -- sleep 1'
 	traces_whole_system "trc kprofile -C 0 -- sleep 1"
+	run ! traces_whole_system $'trc record -g \\\n    -- ls'
 	run ! traces_whole_system "trc record -g -- ls -a"
 }
 
 @test "the examples of the README and the commands' pages run" {
-	need jq
+	need jq xz
 	run_examples plain "$ROOT/README.md" "$ROOT"/man/*.1.md
 }
 
 @test "the recipes and the examples of the other pages run" {
-	need jq
+	need jq xz
 	run_examples plain "$ROOT"/man/*.7.md
 }
 
