@@ -19,6 +19,8 @@ static const struct argp_option options[] = {
 	  "Compare shares, for runs that did different amounts of work", 0 },
 	{ "percent-limit", OPT_PERCENT_LIMIT, "PERCENT", 0, "Leave out smaller changes", 0 },
 	{ "output", 'o', "FILE", 0, "Write a differential flame graph to this .html file", 0 },
+	{ "force", 'f', NULL, OPTION_HIDDEN, "perf needs this for a file of another user", 0 },
+	{ "compute", 'c', "HOW", OPTION_HIDDEN, "perf's, which must not pass for --comms", 0 },
 	{ 0 },
 };
 
@@ -55,6 +57,11 @@ static struct error *handle(void *state, int key, char *arg)
 		return sort_keys_parse(&comparison->keys, arg);
 	case OPT_PERCENT_LIMIT:
 		return parse_percent(arg, &comparison->least_percent);
+	case 'f':
+		break;
+	case 'c':
+		return error_usage("trc shows the change itself, or with --normalize that of the "
+				   "share; --comms selects threads");
 	case OPT_NORMALIZE:
 		comparison->diff.normalize = true;
 		break;
@@ -125,7 +132,7 @@ static struct error *read_sides(struct comparison *comparison)
 		reading->recording = (struct recording){ 0 };
 		profile->recording = &comparison->recordings[side];
 		comparison->diff.sides[side].profile = profile;
-		TRY(sort_keys_check(&comparison->keys, profile));
+		TRY(sort_keys_check(&comparison->keys, profile->recording, profile->selection));
 	}
 	fold_small_calls(comparison->profiles, DIFF_SIDES);
 	return NULL;

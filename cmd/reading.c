@@ -12,7 +12,8 @@
 
 struct error *reading_open(struct reading *reading)
 {
-	if (!reading->inputs.count)
+	reading->default_input = !reading->inputs.count;
+	if (reading->default_input)
 		vec_push(&reading->inputs, "trc.data");
 	vec_for_each(text, &reading->filters)
 		TRY(filter_parse(*text, &reading->filter));
@@ -49,6 +50,28 @@ static bool is_pipe(const char *path)
 	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
+/*
+ * perf reads a pipe on its standard input unasked. That would hang the scripts that only inherit
+ * one, so whoever types such a pipeline is told.
+ */
+static struct error *check_default_input(const struct reading *reading)
+{
+	struct stat status;
+	bool piped = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+
+	if (!reading->default_input)
+		return NULL;
+	if (access(reading->inputs.items[0], F_OK) != 0)
+		return error_hint(
+			error_errno("cannot open %s", reading->inputs.items[0]), "%s",
+			access("perf.data", F_OK) == 0 ?
+				"-i perf.data reads the perf.data that is here" :
+				"'trc record' makes it; -i FILE reads another, and -i - a pipe");
+	if (piped && isatty(STDERR_FILENO))
+		log_warn("reading %s, not the pipe; -i - reads that", reading->inputs.items[0]);
+	return NULL;
+}
+
 static struct error *make_inputs_repeatable(struct reading *reading)
 {
 	vec_for_each(path, &reading->inputs) {
@@ -80,12 +103,13 @@ static struct read_options no_samples(const struct reading *reading)
 				      .search = reading->view_options.search };
 }
 
-static struct error *resolve_times(struct reading *reading)
+static struct error *prepare_inputs(struct reading *reading)
 {
 	AUTO_RELEASE(recording) struct recording recording = { 0 };
 	struct read_options options = no_samples(reading);
 	struct sink sink = reading_counting_sink();
 
+	TRY(check_default_input(reading));
 	if (times_are_relative(&reading->selection.times)) {
 		TRY(make_inputs_repeatable(reading));
 		TRY(input_read(reading->inputs.items, reading->inputs.count, &options, &recording,
@@ -101,28 +125,72 @@ static struct error *stop_at_events(UNUSED struct sink *sink, UNUSED struct reco
 	return error_new("the events are known");
 }
 
-/* A wait that lies in a range of time may be sampled at any time after it. */
-static bool may_have_waits(const struct reading *reading)
+bool reading_peek_events(const struct reading *reading, struct recording *recording)
 {
-	AUTO_RELEASE(recording) struct recording recording = { 0 };
 	struct read_options options = no_samples(reading);
 	struct sink sink = { .begin = stop_at_events, .batch = ignore_batch };
 
 	vec_for_each(path, &reading->inputs) {
 		if (is_pipe(*path))
-			return true;
+			return false;
 	}
 	/* If an input is at fault, reading it again will say so. */
 	UNUSED AUTO(error) struct error *stop = input_read(
-		reading->inputs.items, reading->inputs.count, &options, &recording, &sink);
+		reading->inputs.items, reading->inputs.count, &options, recording, &sink);
 
-	return recording_has_waits(&recording);
+	return recording->events.count;
+}
+
+/* A wait that lies in a range of time may be sampled at any time after it. */
+static bool may_have_waits(const struct reading *reading)
+{
+	AUTO_RELEASE(recording) struct recording recording = { 0 };
+
+	return reading->inputs.count > 1 || !reading_peek_events(reading, &recording) ||
+	       recording_has_waits(&recording);
 }
 
 enum pass {
 	PASS_SUMS = 1, /* the sink is a profile, or leads to one */
 	PASS_QUIET = 2, /* another pass follows, and gives the warnings */
 };
+
+/* Names the options that are in force, since any of them may be the cause. */
+static void warn_of_no_match(struct reading *reading)
+{
+	const struct sample_selection *selection = &reading->selection;
+	const struct view_options *view = &reading->view_options;
+	const struct {
+		size_t given;
+		const char *option, *advice;
+	} tests[] = {
+		{ selection->times.ranges.count, "--time",
+		  "plain numbers are seconds as trc script prints them, and 1s,2s counts from the start" },
+		{ selection->events.count, "--event",
+		  "'trc report --stat' counts the samples of each" },
+		{ selection->cpus.count, "--cpu", "'trc report --sort cpu' lists the CPUs" },
+		{ selection->comms.count, "--comms", "'trc report --sort comm' lists the names" },
+		{ selection->pids.count, "--pid", "'trc report --sort tgid' lists the processes" },
+		{ selection->tids.count, "--tid", "'trc report --sort tid' lists the threads" },
+		{ view->dsos.count, "--dsos",
+		  "it takes whole names, which 'trc report --sort dso' lists" },
+		{ view->symbols.count, "--symbols",
+		  "it takes whole names, which 'trc report --sort sym' lists; --inc-pats takes patterns" },
+		{ view->inc_pats.count, "--inc-pats", "a stack must match every pattern" },
+		{ view->exc_pats.count, "--exc-pats",
+		  "a pattern matches any part of module!symbol" },
+		{ reading->filters.count, "--filter", "'trc filter EXPR' explains an expression" },
+	};
+	AUTO_RELEASE(buf) struct buf causes = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (tests[i].given)
+			buf_printf(&causes, "\n    %s: %s", tests[i].option, tests[i].advice);
+	}
+	reading->selected_nothing = causes.size && reading->recording.last_sample_ns;
+	if (reading->selected_nothing)
+		log_warn("no samples to show: none is selected%s", buf_cstr(&causes));
+}
 
 static struct error *run_pass(struct reading *reading, struct sink *sink, unsigned int pass)
 {
@@ -149,13 +217,8 @@ static struct error *run_pass(struct reading *reading, struct sink *sink, unsign
 		log_warn("%s", *note);
 	if (recording->incomplete && !recording->notes.count)
 		log_warn("the recording is incomplete");
-	if (selector.columns && !selector.passed)
-		log_warn(
-			"no sample is selected%s",
-			reading->selection.times.ranges.count ?
-				"; in --time, plain numbers are seconds as trc script prints them, "
-				"and 1s,2s counts from the start" :
-				"");
+	if (selector.columns && !selector.passed && !(pass & PASS_SUMS))
+		warn_of_no_match(reading);
 	filter_stage_warn(stage);
 	return NULL;
 }
@@ -166,6 +229,8 @@ static struct error *sum_pass(struct reading *reading, struct profile *profile, 
 	profile->selection = &reading->selection;
 	TRY(run_pass(reading, sink, PASS_SUMS | pass));
 	profile_finish(profile);
+	if (!profile->rows.count && !(pass & PASS_QUIET))
+		warn_of_no_match(reading);
 	return NULL;
 }
 
@@ -186,7 +251,7 @@ static struct error *find_folds(struct reading *reading)
 
 struct error *reading_run(struct reading *reading, struct sink *sink)
 {
-	TRY(resolve_times(reading));
+	TRY(prepare_inputs(reading));
 	TRY(find_folds(reading));
 	return run_pass(reading, sink, 0);
 }
@@ -234,7 +299,7 @@ struct error *reading_sum_beside(struct reading *reading, struct profile *profil
 			   &profile->sink,
 			   .condition = condition };
 
-	TRY(resolve_times(reading));
+	TRY(prepare_inputs(reading));
 	if (!condition)
 		TRY(find_folds(reading));
 	selector_init(&tee.second, &reading->selection, reading->view, also, SELECT_AFTER_PROFILE);
@@ -260,10 +325,11 @@ struct error *reading_sum(struct reading *reading, struct profile *profile, stru
 struct error *reading_sum_input(struct reading *reading, const char *path, struct profile *profile)
 {
 	if (path) {
+		reading->default_input = false;
 		reading->inputs.count = 0;
 		vec_push(&reading->inputs, path);
 	}
-	TRY(resolve_times(reading));
+	TRY(prepare_inputs(reading));
 	return sum_pass(reading, profile, &profile->sink, 0);
 }
 

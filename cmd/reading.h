@@ -19,12 +19,14 @@
 /* A zeroed one has the defaults. */
 struct reading {
 	text_vec inputs; /* reading_open() makes it "trc.data" if it is empty */
+	bool default_input; /* it did */
 	text_vec filters;
 	struct sample_selection selection;
 	struct view_options view_options; /* has --symfs, --kallsyms, --inline and --no-demangle */
 	struct view *view; /* from reading_open() on */
 	struct recording recording; /* whole once reading has ended */
 	bool exact_counts; /* skip nothing that --time leaves out, so that it is counted */
+	bool selected_nothing; /* there were samples, and the user was told that none is left */
 	struct filter *filter;
 	int_vec spools; /* copies of pipes that have to be read twice */
 	struct arena text;
@@ -37,6 +39,9 @@ struct option_group reading_name_options(struct reading *reading);
 
 /* Checks the filters and patterns and makes the view. Touches no file. */
 struct error *reading_open(struct reading *reading) MUST_USE;
+
+/* Learns the events of the first input, without its samples. False for a pipe or a bad input. */
+bool reading_peek_events(const struct reading *reading, struct recording *recording);
 
 /*
  * Gives the sink the selected samples: view_path() is a real path for each. Ends the view's

@@ -4,6 +4,7 @@
 
 #include "cmd/commands.h"
 #include "format/clr_summary.h"
+#include "format/report/payload_keys.h"
 #include "format/report/report.h"
 #include "format/waits/runq.h"
 #include "lib/base/log.h"
@@ -67,13 +68,6 @@ static void settle_defaults(struct report *report)
 						       USUAL_LEAST_BRANCH_PERCENT :
 						       report->least_percent;
 	report->display.layout.samples |= report->mode == MODE_MEM;
-}
-
-static const char *default_keys(enum report_mode mode)
-{
-	if (mode == MODE_MEM)
-		return "op,mem,tlb,symbol_daddr,dso_daddr";
-	return mode == MODE_TABLE ? "comm,dso,sym" : "name";
 }
 
 static struct error *print_table(struct report *report, const struct profile *profile, u32 metric,
@@ -174,9 +168,9 @@ static void warn_of_surprises(const struct report *report, const struct profile 
 
 	vec_for_each(metric, &profile->metrics)
 		stacks |= metric->stacks;
-	if (!profile->rows.count)
+	if (!profile->rows.count && !report->reading.selected_nothing)
 		log_warn("no samples to show; 'trc report --stat' says what became of them");
-	else if (!stacks && shows_tree(report))
+	else if (profile->rows.count && !stacks && shows_tree(report))
 		log_warn("the samples have no stacks; record with -g");
 }
 
@@ -187,7 +181,7 @@ static struct error *print_profile(struct report *report, const struct profile *
 	AUTO_RELEASE(grouping) struct grouping grouping = { 0 };
 	AUTO_FREE bool *focus = NULL;
 
-	TRY(sort_keys_check(&report->keys, profile));
+	TRY(sort_keys_check(&report->keys, profile->recording, profile->selection));
 	if (report->focus)
 		TRY(focus_find(profile, report->focus, &focus));
 	if (!shows_tree(report))
@@ -216,19 +210,32 @@ static struct error *print_profile(struct report *report, const struct profile *
 	return NULL;
 }
 
+/* A misspelt key passes for a field until the events are known, which need not take long. */
+static struct error *check_keys_early(struct report *report)
+{
+	AUTO_RELEASE(recording) struct recording recording = { 0 };
+	struct reading *reading = &report->reading;
+
+	if (!report->keys.payload_count || reading->inputs.count > 1 ||
+	    reading->selection.events.count || !reading_peek_events(reading, &recording))
+		return NULL;
+	return sort_keys_check(&report->keys, &recording, &reading->selection);
+}
+
 static struct error *sum_and_print(struct report *report)
 {
 	struct view_options *view_options = &report->reading.view_options;
-	struct profile_options options = { .time_step_ns = report->time_step_ns };
+	AUTO_RELEASE(payload_keys) struct payload_keys payloads;
+	struct profile_options options = { .time_step_ns = report->time_step_ns,
+					   .payloads = &payloads.namer };
 
+	payload_keys_init(&payloads, &report->keys);
 	settle_defaults(report);
-	report->sorted = report->keys.count;
-	if (!report->sorted)
-		TRY(sort_keys_parse(&report->keys, default_keys(report->mode)));
 	sort_keys_require(&report->keys, view_options, &options);
 	view_options->collapse_recursion = shows_tree(report);
 	view_options->leaves_only = report->children == CHOICE_NO && report->graphs == CHOICE_NO;
 	TRY(reading_open(&report->reading));
+	TRY(check_keys_early(report));
 
 	AUTO(profile) struct profile *profile = profile_new(report->reading.view, &options);
 	AUTO(clr_summary) struct clr_summary *clr = clr_summary_new();

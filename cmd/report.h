@@ -24,6 +24,7 @@ struct report {
 	struct display display;
 	enum report_mode mode;
 	const char *focus; /* of --callers or --callees */
+	const char *sort, *fields; /* as given, or NULL */
 	struct sort_keys keys;
 	bool sorted; /* the keys were given */
 	enum choice children, graphs;

@@ -14,41 +14,55 @@ enum {
 	OPT_TIME_QUANTUM,
 	OPT_STDIO,
 	OPT_HEADER,
+	OPT_GROUP,
 	OPT_MODE, /* plus an enum report_mode */
 };
 
 static const struct argp_option table_options[] = {
 	{ "sort", 's', "KEYS", 0,
-	  "What a row is: comm, pid, tgid, dso, sym, symoff, srcline, srcfile, cpu, time and more "
-	  "(default: comm,dso,sym)", 0 },
-	{ "children", OPT_CHILDREN, NULL, 0, "Add what each row's callees cost (the default with stacks)", 0 },
+	  "What a row is: comm, pid, tgid, dso, sym, symoff, srcline, srcfile, cpu, time, trace, "
+	  "a payload's field and more; +KEYS adds to the default, comm,dso,sym",
+	  0 },
+	{ "fields", 'F', "KEYS", 0, "More keys, and the columns sample and period", 0 },
+	{ "children", OPT_CHILDREN, NULL, 0,
+	  "Add what each row's callees cost (the default with stacks)", 0 },
 	{ "no-children", OPT_NO_CHILDREN, NULL, 0, "Show only each row's own cost", 0 },
 	{ "call-graph", 'g', "HOW", OPTION_ARG_OPTIONAL,
 	  "Call graphs under the rows: graph, fractal, flat, folded or none; the least percentage; "
-	  "caller or callee; percent, period or count", 0 },
+	  "caller or callee; percent, period or count",
+	  0 },
 	{ "inverted", 'G', NULL, 0, "The same as -g caller", 0 },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column of sample counts", 0 },
 	{ "show-total-period", OPT_TOTAL_PERIOD, NULL, 0, "Add a column of summed periods", 0 },
-	{ "percent-limit", OPT_PERCENT_LIMIT, "PERCENT", 0, "Leave out rows and branches below this", 0 },
+	{ "percent-limit", OPT_PERCENT_LIMIT, "PERCENT", 0,
+	  "Leave out rows and branches below this", 0 },
 	{ "percentage", OPT_PERCENTAGE, "HOW", 0,
-	  "relative: the selected threads, dsos and symbols are 100%; absolute: all are (default)", 0 },
-	{ "time-quantum", OPT_TIME_QUANTUM, "TIME", 0, "The step of --sort time (default: 100ms)", 0 },
+	  "relative: the selected threads, dsos and symbols are 100%; absolute: all are (default)",
+	  0 },
+	{ "time-quantum", OPT_TIME_QUANTUM, "TIME", 0, "The step of --sort time (default: 100ms)",
+	  0 },
 	{ "stdio", OPT_STDIO, NULL, 0, "Show call graphs on a terminal too", 0 },
 	{ "force", 'f', NULL, OPTION_HIDDEN, "perf needs this for a file of another user", 0 },
+	{ "group", OPT_GROUP, NULL, OPTION_HIDDEN, "perf's, which must not pass for --group-pats",
+	  0 },
 	{ "header", OPT_HEADER, NULL, 0, "Start with what --header-only shows", 0 },
 	{ 0 },
 };
 
 static const struct argp_option mode_options[] = {
-	{ "by-name", OPT_MODE + MODE_BY_NAME, NULL, 0, "Functions by their own cost, with their total", 0 },
+	{ "by-name", OPT_MODE + MODE_BY_NAME, NULL, 0,
+	  "Functions by their own cost, with their total", 0 },
 	{ "tree", OPT_MODE + MODE_TREE, NULL, 0, "The call tree", 0 },
 	{ "callers", OPT_MODE + MODE_CALLERS, "PAT", 0, "Who calls these functions", 0 },
 	{ "callees", OPT_MODE + MODE_CALLEES, "PAT", 0, "What these functions call", 0 },
-	{ "mem", OPT_MODE + MODE_MEM, NULL, 0, "Memory accesses by operation, level, TLB and variable", 0 },
-	{ "runq", OPT_MODE + MODE_RUNQ, NULL, 0, "Waits for a CPU, as a histogram for each thread", 0 },
+	{ "mem", OPT_MODE + MODE_MEM, NULL, 0,
+	  "Memory accesses by operation, level, TLB and variable", 0 },
+	{ "runq", OPT_MODE + MODE_RUNQ, NULL, 0, "Waits for a CPU, as a histogram for each thread",
+	  0 },
 	{ "stat", OPT_MODE + MODE_STAT, NULL, 0, "Samples kept, filtered and lost", 0 },
 	{ "stats", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
-	{ "header-only", OPT_MODE + MODE_HEADER, NULL, 0, "The machine, command line, events and duration", 0 },
+	{ "header-only", OPT_MODE + MODE_HEADER, NULL, 0,
+	  "The machine, command line, events and duration", 0 },
 	{ 0 },
 };
 
@@ -59,11 +73,16 @@ static const struct {
 	enum graph_word kind;
 	int value;
 } graph_words[] = {
-	{ "graph", WORD_STYLE, STYLE_GRAPH },	  { "fractal", WORD_STYLE, STYLE_FRACTAL },
-	{ "flat", WORD_STYLE, STYLE_FLAT },	  { "folded", WORD_STYLE, STYLE_FOLDED },
-	{ "none", WORD_NONE, 0 },		  { "caller", WORD_ORDER, CHOICE_YES },
-	{ "callee", WORD_ORDER, CHOICE_NO },	  { "percent", WORD_VALUE, VALUE_PERCENT },
-	{ "period", WORD_VALUE, VALUE_PERIOD },	  { "count", WORD_VALUE, VALUE_COUNT },
+	{ "graph", WORD_STYLE, STYLE_GRAPH },
+	{ "fractal", WORD_STYLE, STYLE_FRACTAL },
+	{ "flat", WORD_STYLE, STYLE_FLAT },
+	{ "folded", WORD_STYLE, STYLE_FOLDED },
+	{ "none", WORD_NONE, 0 },
+	{ "caller", WORD_ORDER, CHOICE_YES },
+	{ "callee", WORD_ORDER, CHOICE_NO },
+	{ "percent", WORD_VALUE, VALUE_PERCENT },
+	{ "period", WORD_VALUE, VALUE_PERIOD },
+	{ "count", WORD_VALUE, VALUE_COUNT },
 	{ "function", WORD_IGNORED, 0 },
 };
 
@@ -82,9 +101,10 @@ static struct error *take_graph_word(struct report *report, const char *word)
 			report->graphs = CHOICE_NO;
 		return NULL;
 	}
-	return error_hint(error_usage("'%s' is not a way to show call graphs", word),
-			  "it takes graph, fractal, flat, folded or none; a percentage; caller or callee; "
-			  "and percent, period or count");
+	return error_hint(
+		error_usage("'%s' is not a way to show call graphs", word),
+		"it takes graph, fractal, flat, folded or none; a percentage; caller or callee; "
+		"and percent, period or count");
 }
 
 static struct error *parse_graph(struct report *report, const char *text)
@@ -98,7 +118,8 @@ static struct error *parse_graph(struct report *report, const char *text)
 		bool number = isdigit((u8)*word) || *word == '.';
 
 		if (number && has_threshold)
-			return error_usage("there is no limit on lines; raise the percentage instead");
+			return error_usage(
+				"there is no limit on lines; raise the percentage instead");
 		if (*word)
 			TRY(number ? parse_percent(word, &report->least_branch_percent) :
 				     take_graph_word(report, word));
@@ -113,8 +134,13 @@ static struct error *handle_table(void *state, int key, char *arg)
 
 	switch (key) {
 	case 's':
-		report->keys = (struct sort_keys){ 0 };
-		return sort_keys_parse(&report->keys, arg);
+		report->sort = arg;
+		break;
+	case 'F':
+		report->fields = arg;
+		break;
+	case OPT_GROUP:
+		return error_usage("each event gets a table of its own; --event picks one");
 	case OPT_CHILDREN:
 	case OPT_NO_CHILDREN:
 		report->children = key == OPT_CHILDREN ? CHOICE_YES : CHOICE_NO;
@@ -163,7 +189,8 @@ static struct error *handle_mode(void *state, int key, char *arg)
 	enum report_mode mode = key - OPT_MODE;
 
 	if (report->mode != MODE_TABLE && (report->mode != mode || arg))
-		return error_usage("--%s is given already, and a report is one view", mode_name(report->mode));
+		return error_usage("--%s is given already, and a report is one view",
+				   mode_name(report->mode));
 	report->mode = mode;
 	report->focus = arg;
 	return NULL;
@@ -177,10 +204,12 @@ static void join_graph_values(int *argc, char **argv, struct arena *text)
 	for (int i = 0; i < *argc; i++) {
 		char *word = argv[i];
 		bool is_long = strcmp(word, "--call-graph") == 0;
-		bool is_short = word[0] == '-' && strcmp(word + 1 + strspn(word + 1, "nqv"), "g") == 0;
+		bool is_short =
+			word[0] == '-' && strcmp(word + 1 + strspn(word + 1, "nqv"), "g") == 0;
 
 		if ((is_long || is_short) && i + 1 < *argc && argv[i + 1][0] != '-') {
-			AUTO_FREE char *joined = xasprintf("%s%s%s", word, is_long ? "=" : "", argv[++i]);
+			AUTO_FREE char *joined =
+				xasprintf("%s%s%s", word, is_long ? "=" : "", argv[++i]);
 
 			word = arena_strdup(text, joined);
 		}
@@ -188,6 +217,55 @@ static void join_graph_values(int *argc, char **argv, struct arena *text)
 	}
 	argv[kept] = NULL;
 	*argc = kept;
+}
+
+static const char *default_keys(enum report_mode mode)
+{
+	if (mode == MODE_MEM)
+		return "op,mem,tlb,symbol_daddr,dso_daddr";
+	return mode == MODE_TABLE ? "comm,dso,sym" : "name";
+}
+
+/* perf names its columns of numbers among the keys. `period` is a key in --sort, as it is there. */
+static struct error *add_keys(struct report *report, const char *list, bool fields)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+
+	for (char *rest = copy; rest;) {
+		const char *name = strsep(&rest, "+, \t\r\n");
+
+		if (strcasecmp(name, "sample") == 0)
+			report->display.layout.samples = true;
+		else if (fields && strcasecmp(name, "period") == 0)
+			report->display.layout.periods = true;
+		else if (strcasecmp(name, "overhead_children") == 0)
+			report->children = report->children ?: CHOICE_YES;
+		else if (*name && strcasecmp(name, "overhead") != 0)
+			TRY(sort_keys_add(&report->keys, name));
+	}
+	return NULL;
+}
+
+static bool adds_to_default(const char *list)
+{
+	return list[strspn(list, " ")] == '+';
+}
+
+static struct error *choose_keys(struct report *report)
+{
+	const char *first = report->sort ?: report->fields;
+
+	report->sorted = first;
+	if (first && report->mode != MODE_TABLE && report->mode != MODE_MEM)
+		return error_usage("--%s does not apply to --%s", report->sort ? "sort" : "fields",
+				   mode_name(report->mode));
+	report->keys.takes_payloads = true;
+	if (first && adds_to_default(first))
+		TRY(sort_keys_parse(&report->keys, default_keys(report->mode)));
+	TRY(add_keys(report, report->fields ?: "", true));
+	TRY(add_keys(report, report->sort ?: "", false));
+	return report->keys.count ? NULL :
+				    sort_keys_parse(&report->keys, default_keys(report->mode));
 }
 
 struct error *report_parse(struct report *report, int argc, char **argv)
@@ -207,7 +285,5 @@ struct error *report_parse(struct report *report, int argc, char **argv)
 	report->time_step_ns = 100 * NS_PER_MS;
 	join_graph_values(&argc, argv, &report->reading.text);
 	TRY(options_parse(&usage, groups, ARRAY_SIZE(groups), argc, argv, NULL));
-	if (report->keys.count && report->mode != MODE_TABLE && report->mode != MODE_MEM)
-		return error_usage("--sort does not apply to --%s", mode_name(report->mode));
-	return NULL;
+	return choose_keys(report);
 }

@@ -2,14 +2,23 @@
 
 #include "cmd/commands.h"
 #include "cmd/reading.h"
+#include "format/report/report.h"
 #include "format/text/script.h"
 #include "lib/base/parse.h"
 
-enum { KEY_NS = 256, KEY_JSON, KEY_RELTIME, KEY_MAX_STACK };
+enum {
+	KEY_NS = 256,
+	KEY_JSON,
+	KEY_RELTIME,
+	KEY_DELTATIME,
+	KEY_MAX_STACK,
+	KEY_HEADER,
+	KEY_HEADER_ONLY
+};
 
 struct script {
 	struct script_options options;
-	bool json, fields_given;
+	bool json, fields_given, header_only;
 };
 
 static const struct argp_option script_options[] = {
@@ -22,6 +31,10 @@ static const struct argp_option script_options[] = {
 	{ "max-stack", KEY_MAX_STACK, "N", 0, "Print at most N frames of each stack", 0 },
 	{ "ns", KEY_NS, NULL, 0, "Print times in nanoseconds", 0 },
 	{ "reltime", KEY_RELTIME, NULL, 0, "Count times from the first sample", 0 },
+	{ "deltatime", KEY_DELTATIME, NULL, 0, "Count each time from the sample before", 0 },
+	{ "header", KEY_HEADER, NULL, 0, "Start with the machine, command line and events", 0 },
+	{ "header-only", KEY_HEADER_ONLY, NULL, 0, "Print only those, and the duration", 0 },
+	{ "force", 'f', NULL, OPTION_HIDDEN, "perf needs this for a file of another user", 0 },
 	{ "json", KEY_JSON, NULL, 0, "Print one JSON object a line, with all that was recorded",
 	  0 },
 	{ 0 },
@@ -44,9 +57,22 @@ static struct error *handle_option(void *state, int key, char *arg)
 		script->options.hide_stacks |= key == 'G';
 		script->options.nanoseconds |= key == KEY_NS;
 		script->options.relative_time |= key == KEY_RELTIME;
+		script->options.delta_time |= key == KEY_DELTATIME;
+		script->options.header |= key == KEY_HEADER;
+		script->header_only |= key == KEY_HEADER_ONLY;
 		script->json |= key == KEY_JSON;
 		return NULL;
 	}
+}
+
+static struct error *print_header(const struct script *script, struct reading *reading)
+{
+	AUTO_RELEASE(layout) struct layout layout = { .out = OUT_STDOUT, .json = script->json };
+	struct sink sink = reading_counting_sink();
+
+	TRY(reading_run(reading, &sink));
+	report_header(&layout, &reading->recording);
+	return out_flush(&layout.out);
 }
 
 static struct error *print_samples(struct script *script, struct reading *reading)
@@ -85,6 +111,13 @@ struct error *cmd_script(int argc, char **argv, UNUSED int *status)
 	TRY(options_parse(&usage, groups, ARRAY_SIZE(groups), argc, argv, NULL));
 	if (script.json && script.fields_given)
 		return error_usage("--json prints every field, so it takes no -F");
+	if (script.options.relative_time && script.options.delta_time)
+		return error_usage("give either --reltime or --deltatime");
+	if (script.json &&
+	    (script.options.header || script.options.delta_time || script.options.relative_time))
+		return error_usage(
+			"--header, --reltime and --deltatime are for text, not for --json");
 	TRY(reading_open(&reading));
-	return print_samples(&script, &reading);
+	return script.header_only ? print_header(&script, &reading) :
+				    print_samples(&script, &reading);
 }

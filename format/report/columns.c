@@ -149,7 +149,9 @@ static struct error *print_title_line(const struct key_columns *columns,
 
 		if (strlen(title) > width)
 			title = keys->items[key]->name;
-		layout_name(layout, dots ? dotted + MOST_PADDING - width : title, width, NAME_FILE);
+		layout_name(layout,
+			    dots ? dotted + MOST_PADDING - MIN(width, (size_t)MOST_PADDING) : title,
+			    width, NAME_FILE);
 		pad_to(columns, key, start);
 	}
 	layout_colour(layout, COLOUR_NONE);

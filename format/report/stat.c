@@ -1,6 +1,7 @@
 #include <linux/perf_event.h>
 #include <time.h>
 
+#include "format/report/header.h"
 #include "format/report/members.h"
 #include "format/report/report.h"
 #include "lib/base/parse.h"
@@ -232,4 +233,12 @@ void report_header(struct layout *layout, const struct recording *recording)
 	vec_for_each(event, &recording->events)
 		print_event(layout, event);
 	buf_str(out, layout->json ? "]}\n" : "# ========\n#\n");
+}
+
+void report_add_header(struct buf *out, const struct recording *recording)
+{
+	AUTO_RELEASE(layout) struct layout layout = { 0 };
+
+	report_header(&layout, recording);
+	buf_add(out, layout.out.buf.data, layout.out.buf.size);
 }

@@ -12,6 +12,7 @@ struct level {
 	const char *dso;
 	u64 symbol_offset, dso_offset;
 	bool has_offsets;
+	bool in_file; /* so that dso_offset is more than its address */
 };
 
 static void put_symbol(struct buf *out, u64 fields, const struct level *level)
@@ -28,7 +29,7 @@ static void put_symbol(struct buf *out, u64 fields, const struct level *level)
 	if (fields & (BIT(SHOW_DSO) | BIT(SHOW_DSOFF)) && !level->source.inlined) {
 		buf_str(out, " (");
 		text_printable(out, *level->dso ? level->dso : UNKNOWN);
-		if (fields & BIT(SHOW_DSOFF) && *level->dso && level->has_offsets)
+		if (fields & BIT(SHOW_DSOFF) && level->in_file)
 			buf_printf(out, "+0x%llx", level->dso_offset);
 		buf_char(out, ')');
 	}
@@ -84,7 +85,9 @@ static void draft_frame(struct frame_printer *printer, const struct tables *tabl
 	const struct object *object = tables_frame_object(tables, frame);
 	struct level level = { .dso = tables_string(tables, object->path),
 			       .dso_offset = frame->offset,
-			       .has_offsets = object->kind != OBJECT_MARKER };
+			       .has_offsets = object->kind != OBJECT_MARKER,
+			       .in_file =
+				       object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO };
 	struct source_frames sources = { &level.source, 1 };
 	bool lines = printer->form == FORM_JSON || printer->fields & BIT(SHOW_SRCLINE);
 

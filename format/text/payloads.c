@@ -131,6 +131,15 @@ static void put_number(struct buf *out, const struct field *field, u64 value, bo
 		buf_printf(out, "%.15g", real);
 }
 
+void payload_put_field(struct payload_printer *printer, struct buf *out, const struct field *field,
+		       struct cursor payload)
+{
+	if (field->kind <= FIELD_DOUBLE)
+		put_number(out, field, field_number(field, payload), false);
+	else
+		text_printable(out, field_text(&printer->scratch, field, payload));
+}
+
 static bool is_shown(const struct field *field)
 {
 	return !starts_with(field->name, "common_");
@@ -151,10 +160,7 @@ static void format_text(struct payload_printer *printer, struct buf *out, u64 in
 		separator = " ";
 		text_printable(out, field->name);
 		buf_char(out, '=');
-		if (field->kind <= FIELD_DOUBLE)
-			put_number(out, field, field_number(field, payload), false);
-		else
-			text_printable(out, field_text(&printer->scratch, field, payload));
+		payload_put_field(printer, out, field, payload);
 	}
 }
 

@@ -11,6 +11,9 @@ void payload_printer_free(struct payload_printer *printer);
 /* A tracepoint's as its format says; any other as "name=value ...". */
 void payload_put_text(struct payload_printer *printer, struct buf *out, const struct batch *batch,
 		      size_t sample);
+/* One field's value, as printable text. */
+void payload_put_field(struct payload_printer *printer, struct buf *out, const struct field *field,
+		       struct cursor payload);
 /* An object with a member for each field. */
 void payload_put_json(struct payload_printer *printer, struct buf *out, const struct batch *batch,
 		      size_t sample);

@@ -9,6 +9,7 @@
 struct script_options {
 	struct field_choice fields; /* for text */
 	bool nanoseconds, relative_time, hide_stacks;
+	bool header, delta_time; /* for text */
 	size_t max_depth;
 	struct symbolizer *symbolizer;
 	struct view *patterns; /* or NULL */

@@ -1,6 +1,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 
+#include "format/report/header.h"
 #include "format/text/frames.h"
 #include "format/text/names.h"
 #include "format/text/payloads.h"
@@ -95,7 +96,11 @@ static struct error *begin(struct sink *sink, struct recording *recording)
 
 	sink->columns = BIT(COL_EVENT) | BIT(COL_THREAD);
 	learn_events(text, recording);
-	return field_choice_check(&text->options->fields, recording);
+	TRY(field_choice_check(&text->options->fields, recording));
+	if (!text->options->header)
+		return NULL;
+	report_add_header(&text->options->out->buf, recording);
+	return out_flush(text->options->out);
 }
 
 static void draft_thread(struct layout *layout, const struct tables *tables, u32 id)
@@ -137,9 +142,11 @@ static void put_cpu(struct buf *out, u64 cpu)
 
 static void put_time(struct text *text, struct buf *out, u64 time_ns)
 {
-	if (unlikely(text->options->relative_time)) {
-		text->origin_ns = text->origin_ns ?: time_ns;
-		time_ns -= MIN(time_ns, text->origin_ns);
+	if (unlikely(text->options->relative_time || text->options->delta_time)) {
+		u64 origin_ns = text->origin_ns ?: time_ns;
+
+		text->origin_ns = text->options->delta_time ? time_ns : origin_ns;
+		time_ns -= MIN(time_ns, origin_ns);
 	}
 
 	u64 second = time_ns / NS_PER_SEC;

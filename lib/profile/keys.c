@@ -160,6 +160,16 @@ static struct cell weight_cell(const struct subject *subject)
 	return format_cell(subject, "%llu", weights[subject->key->part]);
 }
 
+static struct cell payload_cell(const struct subject *subject)
+{
+	const char *line = text_of(subject, value_of(subject));
+
+	for (int i = 0; i < subject->key->part; i++)
+		line = strchr(line, '\n') + 1;
+	buf_add(subject->scratch, line, strcspn(line, "\n"));
+	return scratch_cell(subject);
+}
+
 #define OF_SITE(more) .flags = KEY_OF_SITE | (more)
 #define OF_COLUMN(which, how) .column = (which), .remedy = (how)
 #define OF_MEMORY(which)                                                                           \
@@ -231,19 +241,29 @@ static struct error *add_key(struct sort_keys *keys, const struct sort_key *key)
 	return NULL;
 }
 
-struct error *sort_keys_add(struct sort_keys *keys, const char *name)
+/* `recording` may be NULL; otherwise the fields of its events are keys too. */
+static struct error *no_such_key(const char *name, const struct recording *recording)
 {
 	AUTO_RELEASE(buf) struct buf names = { 0 };
 	struct nearest nearest = { .word = name };
 
 	for (const struct sort_key *key = all_keys; key < all_keys + ARRAY_SIZE(all_keys); key++) {
-		if (strcasecmp(name, key->name) == 0 ||
-		    (key->alias && strcasecmp(name, key->alias) == 0))
-			return add_key(keys, key);
 		nearest_offer(&nearest, key->name);
 		if (key->alias)
 			nearest_offer(&nearest, key->alias);
 		buf_printf(&names, " %s", key->name);
+	}
+	for (size_t i = 0; recording && i < recording->events.count; i++) {
+		const struct event *event = &recording->events.items[i];
+
+		if (event->field_count)
+			buf_printf(&names, "; for %s: trace", event->name);
+		for (size_t k = 0; k < event->field_count; k++) {
+			if (starts_with(event->fields[k].name, "common_"))
+				continue;
+			nearest_offer(&nearest, event->fields[k].name);
+			buf_printf(&names, " %s", event->fields[k].name);
+		}
 	}
 
 	struct error *error =
@@ -251,6 +271,40 @@ struct error *sort_keys_add(struct sort_keys *keys, const char *name)
 			       error_usage("no key '%s'", name);
 
 	return error_hint(error, "the keys are:%s", buf_cstr(&names));
+}
+
+static struct error *add_payload_key(struct sort_keys *keys, const char *name)
+{
+	bool whole = strcasecmp(name, "trace") == 0;
+
+	for (size_t i = 0; i < keys->payload_count; i++) {
+		if (strcasecmp(name, keys->payloads[i].name) == 0)
+			return NULL;
+	}
+	if (keys->count == MAX_SORT_KEYS)
+		return error_usage("more than %d keys", MAX_SORT_KEYS);
+
+	struct payload_key *own = &keys->payloads[keys->payload_count];
+
+	memcpy(own->name, name, strlen(name) + 1);
+	own->key = (struct sort_key){ .name = whole ? "trace" : own->name,
+				      .title = whole ? "Trace output" : own->name,
+				      .cell = payload_cell,
+				      .flags = KEY_PAYLOAD | (whole ? 0 : KEY_FIELD),
+				      OF_COLUMN(COL_PAYLOAD, "a tracepoint or a probe"),
+				      .part = (int)keys->payload_count++ };
+	return add_key(keys, &own->key);
+}
+
+struct error *sort_keys_add(struct sort_keys *keys, const char *name)
+{
+	for (const struct sort_key *key = all_keys; key < all_keys + ARRAY_SIZE(all_keys); key++) {
+		if (strcasecmp(name, key->name) == 0 ||
+		    (key->alias && strcasecmp(name, key->alias) == 0))
+			return add_key(keys, key);
+	}
+	return keys->takes_payloads && strlen(name) < MAX_KEY_NAME ? add_payload_key(keys, name) :
+								     no_such_key(name, NULL);
 }
 
 struct error *sort_keys_parse(struct sort_keys *keys, const char *list)
@@ -286,21 +340,61 @@ void sort_keys_require(const struct sort_keys *keys, struct view_options *view,
 	view->plain_leaves = view->inlines == INLINES_DEFAULT;
 }
 
-struct error *sort_keys_check(const struct sort_keys *keys, const struct profile *profile)
+const struct field *sort_key_field(const struct sort_key *key, const struct event *event)
 {
+	const char *dot = strrchr(key->name, '.');
+	char owner[MAX_KEY_NAME] = "";
+
+	if (!dot)
+		return event_field(event, key->name);
+	memcpy(owner, key->name, dot - key->name);
+	return event_name_matches(event, owner) ? event_field(event, dot + 1) : NULL;
+}
+
+static struct error *settle_field(struct sort_key *key, const struct recording *recording,
+				  const struct sample_selection *selection)
+{
+	bool found = false, number = true;
+
+	vec_for_each(event, &recording->events) {
+		const struct field *field = sort_key_field(key, event);
+
+		if (field && selection_wants_event(selection, event)) {
+			found = true;
+			number &= field->kind == FIELD_UNSIGNED || field->kind == FIELD_SIGNED;
+		}
+	}
+	key->flags |= number ? KEY_NUMBER : 0;
+	return found ? NULL : error_wrap(no_such_key(key->name, recording), "--sort");
+}
+
+struct error *sort_keys_check(struct sort_keys *keys, const struct recording *recording,
+			      const struct sample_selection *selection)
+{
+	bool suited = !recording->events.count;
+
+	for (size_t i = 0; i < keys->payload_count; i++) {
+		if (keys->payloads[i].key.flags & KEY_FIELD)
+			TRY(settle_field(&keys->payloads[i].key, recording, selection));
+	}
 	for (size_t i = 0; i < keys->count; i++) {
 		const struct sort_key *key = keys->items[i];
 
-		if (key->remedy &&
-		    !selection_has_column(profile->selection, profile->recording, key->column))
+		if (key->remedy && !selection_has_column(selection, recording, key->column))
 			return error_hint(error_usage("the samples lack the field for the key '%s'",
 						      key->name),
 					  "it comes with %s", key->remedy);
 	}
-	return NULL;
+	vec_for_each(event, &recording->events)
+		suited |= sort_keys_suit(keys, event) && selection_wants_event(selection, event);
+	return suited ? NULL : error_usage("--sort: no one event has the fields for all the keys");
 }
 
 bool sort_keys_suit(const struct sort_keys *keys, const struct event *event)
 {
+	for (size_t i = 0; i < keys->count; i++) {
+		if (keys->items[i]->flags & KEY_FIELD && !sort_key_field(keys->items[i], event))
+			return false;
+	}
 	return !(columns_of(keys) & ~event->columns);
 }

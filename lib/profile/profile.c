@@ -38,6 +38,8 @@ struct profile_state {
 	u32_vec recent_rows; /* by path: the index, plus 1, of its first row */
 	VEC(struct cost) hidden; /* by event */
 	struct arena names;
+	VEC(u64) payload_names; /* by sample of the batch */
+	struct buf scratch;
 
 	/* These are of the segment. */
 	VEC(struct thread_state) threads;
@@ -78,14 +80,31 @@ struct value_columns {
 	u64 steps[CONTEXT_VALUES]; /* that each is rounded down to */
 };
 
-static struct value_columns value_columns(const struct profile *profile, const struct batch *batch)
+static const u64 *name_payloads(struct profile *profile, const struct batch *batch)
+{
+	struct profile_state *state = profile->state;
+	struct payload_namer *namer = profile->options.payloads;
+
+	vec_extend(&state->payload_names, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		state->scratch.size = 0;
+		namer->name(namer, &state->scratch, batch, i);
+		state->payload_names.items[i] =
+			strings_intern(&profile->view->strings, buf_cstr(&state->scratch));
+	}
+	return state->payload_names.items;
+}
+
+static struct value_columns value_columns(struct profile *profile, const struct batch *batch)
 {
 	struct value_columns columns = { 0 };
 
 	for (u64 left = profile->options.columns; left; left &= left - 1, columns.count++) {
 		int column = __builtin_ctzll(left);
 
-		columns.values[columns.count] = batch->columns[column];
+		columns.values[columns.count] = column == COL_PAYLOAD ?
+							name_payloads(profile, batch) :
+							batch->columns[column];
 		columns.steps[columns.count] =
 			column == COL_TIME ? profile->options.time_step_ns ?: 1 : 1;
 	}
@@ -301,6 +320,8 @@ void profile_free(struct profile *profile)
 	context_map_release(&state->contexts);
 	vec_release(&state->hidden);
 	arena_release(&state->names);
+	vec_release(&state->payload_names);
+	buf_release(&state->scratch);
 	free(state);
 	vec_release(&profile->contexts);
 	vec_release(&profile->rows);

@@ -8,11 +8,18 @@
 #include "lib/profile/trust.h"
 #include "lib/profile/view.h"
 
+/* Tells what a sample's payload is summed by. Embed it. */
+struct payload_namer {
+	void (*name)(struct payload_namer *namer, struct buf *out, const struct batch *batch,
+		     size_t sample);
+};
+
 /* What tells contexts apart, besides the event. Each one more makes more rows. */
 struct profile_options {
 	bool comm, pid, tid;
 	u64 columns; /* at most CONTEXT_VALUES; not COL_EVENT, COL_THREAD or COL_STACK */
 	u64 time_step_ns; /* COL_TIME is rounded down to this */
+	struct payload_namer *payloads; /* needed with COL_PAYLOAD */
 };
 
 enum { CONTEXT_VALUES = 8 };
@@ -82,7 +89,10 @@ static inline u32 profile_row_metric(const struct profile *profile, const struct
 	return profile->event_metrics.items[profile->contexts.items[row->context].event];
 }
 
-/* Of a column in options.columns. COL_DATA gives a function and COL_CGROUP a text of the view. */
+/*
+ * Of a column in options.columns. COL_DATA gives a function; COL_CGROUP and COL_PAYLOAD give a text
+ * of the view.
+ */
 static inline u64 context_value(const struct profile *profile, const struct context *context,
 				enum column column)
 {

@@ -14,7 +14,7 @@ INSERT='storage::engine::Table<storage::engine::VeryLongKeyType, storage::engine
 # bats test_tags=core
 @test "each function gets exactly its own faults, and its callees' once" {
 	run -0 rows '\(.sym) \(.samples) \(.children_samples)' -i "$TRACE" --no-inline --dsos calls
-	assert_equal "$(grep -v '^_' <<<"$output")" "main 0 100
+	assert_equal "$(grep -v '^_\|^\[unknown' <<<"$output")" "main 0 100
 parse 10 40
 lex 30 30
 eval 0 20
@@ -213,7 +213,6 @@ descend 5 5"
 		run -2 trc report -i missing "$option" "$value"
 		assert_contains "$output" "$words"
 	done <<-'END'
-		--sort|comm,symbl|did you mean 'symbol'?
 		--time|5,4|ends before it starts
 		-g|sideways|not a way to show call graphs
 		--fold-pats|{a|do not pair up
@@ -249,4 +248,50 @@ named_rows() {
 	expected=$("$PERF" report -f --stdio --mem-mode -F sample,mem,tlb -t '|' -i "$file" 2>/dev/null |
 		sed -E '/^#|^$/d; s/ *\| */|/g; s/^ +| +$//g' | sort)
 	assert_equal "$(rows '\(.samples)|\(.mem)|\(.tlb)' -s mem,tlb -i "$file" 2>/dev/null | sort)" "$expected"
+}
+
+@test "a tracepoint's fields and its text are keys" {
+	need_root
+	trc record -q -e syscalls:sys_enter_madvise,sched:sched_process_exec -- \
+		sh -c 'faults 3; faults 4' ||
+		skip "needs the tracepoints of system calls"
+	assert_equal "$(rows '\(.comm) \(.behavior + 1) \(.samples)' -s comm,behavior)" "faults 16 7"
+	assert_equal "$(rows '\(.filename) \(.samples)' -s filename | head -n 1)" "$WORKLOADS/faults 2"
+	assert_equal "$(rows '\(.["sched_process_exec.pid"])' -s sched_process_exec.pid)" \
+		"$(trc script --event sched_process_exec -F pid | tr -d ' ' | sort -n)"
+	assert_equal "$(rows '\(.trace)' -s trace | sort)" "$(trc script -F trace | sort -u)"
+	run -2 trc report -s behaviour
+	assert_contains "$output" "did you mean 'behavior'?"
+	run -2 trc report -s behavior,filename
+	assert_contains "$output" "no one event"
+}
+
+@test "perf's ways to name columns" {
+	run -0 trc report -i "$TRACE" -q -g none --no-children -F overhead,sample,period,sym
+	assert_equal "$(xargs <<<"${lines[0]}")" "30.00% 30 30 [.] lex"
+	assert_equal "$(trc report -i "$TRACE" -s +tid)" "$(trc report -i "$TRACE" -s comm,dso,sym,tid)"
+	run -2 trc report -i "$TRACE" --sort comm,symbl
+	assert_contains "$output" "did you mean 'symbol'?"
+	run -2 trc report -i "$TRACE" --group --stdio
+	assert_contains "$output" "a table of its own"
+	run -2 trc diff -c ratio "$TRACE" "$TRACE"
+	assert_contains "$output" "--normalize"
+}
+
+@test "a selection that leaves nothing is named, once" {
+	local command
+	for command in report script export; do
+		run -0 --separate-stderr trc "$command" -i "$TRACE" --dsos libc
+		assert_contains "$stderr" "--dsos: it takes whole names"
+		refute_contains "$stderr" "--stat"
+	done
+}
+
+@test "the default trace is not mistaken for a pipe, or for perf.data" {
+	touch perf.data
+	run -1 trc report
+	assert_contains "$output" "-i perf.data"
+	cp "$TRACE" trc.data
+	assert_contains "$(in_terminal 80 'true | trc report --stat')" "not the pipe"
+	refute_contains "$(in_terminal 80 'trc report --stat')" "not the pipe"
 }

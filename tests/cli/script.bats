@@ -68,3 +68,19 @@ record_faults() {
 	run -1 sh -c 'trc script >/dev/full'
 	assert_contains "$output" "No space left"
 }
+
+@test "--header puts comments before the same samples" {
+	record_faults -- faults 1
+	run -0 trc script -f --header
+	assert_equal "${lines[0]}" "# ========"
+	assert_contains "$output" "# os release : $(uname -r)"
+	assert_equal "$(grep -v '^#' <<<"$output")" "$(trc script)"
+	assert_equal "$(trc script --header-only)" "$(trc report --header-only)"
+}
+
+@test "the steps of --deltatime add up to --reltime" {
+	record_faults -- faults 2
+	assert_equal "$(trc script --ns -F time --deltatime | tr -d .: | awk '{ print sum += $1 }')" \
+		"$(trc script --ns -F time --reltime | tr -d .: | awk '{ print $1 + 0 }')"
+	run -2 trc script --json --reltime
+}
