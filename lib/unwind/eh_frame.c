@@ -107,6 +107,19 @@ static void restore_rule(struct program *program, u64 number)
 	set_rule(program, number, initial ? *initial : 0);
 }
 
+/* Linkers give all the stubs of x86-64's PLT one expression: a word more after the stub's push. */
+static bool take_plt_expression(struct program *program, struct cursor in)
+{
+	static const u8 expression[] = { DW_OP_breg7, 8,	 DW_OP_breg16, 0,
+					 DW_OP_lit15, DW_OP_and, DW_OP_lit11,  DW_OP_ge,
+					 DW_OP_lit3,  DW_OP_shl, DW_OP_plus };
+
+	program->row.cfa_register = program->arch->sp;
+	program->row.cfa_offset = program->target % 16 >= 11 ? 16 : 8;
+	return program->arch->sp == 7 && cursor_left(&in) == sizeof(expression) &&
+	       memcmp(in.at, expression, sizeof(expression)) == 0;
+}
+
 /* Returns false for an instruction that it does not know. */
 static bool execute(struct program *program, u8 code, struct cursor *in)
 {
@@ -156,6 +169,8 @@ static bool execute(struct program *program, u8 code, struct cursor *in)
 		row->cfa_offset =
 			code == DW_CFA_def_cfa_register ? row->cfa_offset : (s64)cursor_varint(in);
 		return true;
+	case DW_CFA_def_cfa_expression:
+		return take_plt_expression(program, cursor_slice(in, cursor_varint(in)));
 	case DW_CFA_GNU_args_size:
 		cursor_varint(in);
 		return true;
