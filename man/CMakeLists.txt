@@ -5,12 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.[1-9].md)
 foreach(source ${sources})
 	get_filename_component(page ${source} NAME_WLE)
 	string(REGEX MATCH "^(.*)\\.([1-9])$" matched ${page})
-	string(TOUPPER ${CMAKE_MATCH_1} title)
 	add_custom_command(OUTPUT ${page}
-		COMMAND ${LOWDOWN} -s -Tman --out-no-smarty --parse-no-metadata -M title=${title}
-			-M section=${CMAKE_MATCH_2} -M "source=trc ${PROJECT_VERSION}"
-			-M "volume=trc manual" -o ${page} ${source}
-		DEPENDS ${source}
+		COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/render ${LOWDOWN} ${PROJECT_VERSION} ${source} ${page}
+		DEPENDS ${source} render
 		VERBATIM)
 	list(APPEND pages ${page})
 	install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}

@@ -139,13 +139,15 @@ commands() {
 	done
 }
 
-@test "pages render without warnings or stray Markdown" {
+@test "pages render within 80 columns, with every underscore and no stray Markdown" {
 	need man
-	local page
-	for page in "$TRC_BUILD"/man/*.[1-9]; do
-		run -0 --separate-stderr env MANWIDTH=80 LC_ALL=C.UTF-8 man --warnings -l "$page"
-		assert_equal "${page##*/} ${stderr:-}" "${page##*/} "
-		refute_contains "$output" '**'
+	local source page
+	for source in "$ROOT"/man/*.md; do
+		page=$(basename "$source" .md)
+		MANWIDTH=80 LC_ALL=C.UTF-8 man --warnings -l "$TRC_BUILD/man/$page" >"$page" 2>warnings
+		assert_equal "$page: $(<warnings)" "$page: "
+		assert_equal "$page: $(tr -cd _ <"$page" | wc -c)" "$page: $(tr -cd _ <"$source" | wc -c)"
+		LC_ALL=C.UTF-8 run -1 grep -HE '\*\*|.{81}' "$page"
 	done
 }
 
