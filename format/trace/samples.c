@@ -36,6 +36,7 @@ struct encoding {
 	struct sample_encoder *encoder;
 	const u64 *values[COLUMNS], *lanes; /* as they are stored; NULL for a column that is not */
 	size_t count;
+	int level;
 	atomic_int next_part;
 };
 
@@ -89,6 +90,8 @@ static void encode_parts(void *context, size_t thread)
 		struct buf *out = &encoder->parts[part];
 
 		out->size = 0;
+		/* These numbers are mostly noise, in which a search for matches only does harm. */
+		coder->level = part < COLUMNS ? MAX(encoding->level - 2, 1) : encoding->level;
 		if (part < COLUMNS && encoding->values[part])
 			part_put_numbers(coder, out, part, column_shape(encoding, part),
 					 encoding->values[part], encoding->lanes, encoding->count);
@@ -101,7 +104,7 @@ static void encode_parts(void *context, size_t thread)
 void samples_encode(struct sample_encoder *encoder, const struct batch *batch,
 		    struct row_writer *rows, int level)
 {
-	struct encoding encoding = { .encoder = encoder, .count = batch->count };
+	struct encoding encoding = { .encoder = encoder, .count = batch->count, .level = level };
 	u64 columns = recorded_columns(batch->recording);
 	size_t threads = batch->count >= MIN_SHARED_SAMPLES ? spread_threads() : 1;
 
@@ -116,8 +119,6 @@ void samples_encode(struct sample_encoder *encoder, const struct batch *batch,
 	if (columns & BIT(COL_PAYLOAD))
 		gather_payloads(&encoding, batch);
 	encoding.lanes = encoding.values[lane_column(columns)];
-	for (size_t i = 0; i < threads; i++)
-		encoder->coders[i].level = level;
 	spread(encode_parts, &encoding, threads);
 }
 

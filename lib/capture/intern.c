@@ -164,15 +164,20 @@ static u32 region_object(struct interner *interner, struct region *region, u32 s
 	return region->object;
 }
 
-static u32 intern_symbol(struct interner *interner, u32 object, const struct found_symbol *found)
+static u32 intern_symbol(struct interner *interner, const struct frame *frame,
+			 const struct found_symbol *found)
 {
 	struct tables *tables = &interner->tables;
 	struct symbol symbol = { .start = found->start, .size = MIN(found->size, (u64)UINT32_MAX) };
-	u32 *row = row_map_slot(&interner->symbols, (struct row_key){ found->start, object });
+	u32 *row =
+		row_map_slot(&interner->symbols, (struct row_key){ found->start, frame->object });
 	const struct symbol *old = &tables->symbols.items[*row];
 
+	/* At a runtime address, one symbol can take the place of another. */
 	if (!*row || old->size != symbol.size ||
-	    strcmp(tables_string(tables, old->name), found->name) != 0) {
+	    ((tables_frame_object(tables, frame)->kind != OBJECT_FILE ||
+	      frame->kind == FRAME_DATA) &&
+	     strcmp(tables_string(tables, old->name), found->name) != 0)) {
 		symbol.name = strings_append(&tables->strings, found->name, strlen(found->name));
 		*row = vec_push(&tables->symbols, symbol);
 	}
@@ -201,7 +206,7 @@ static void describe(struct interner *interner, const struct region *region, u32
 	} else if (region) {
 		named = binary_find_function(region->binary, offset, &found);
 	}
-	frame->symbol = named ? intern_symbol(interner, frame->object, &found) : 0;
+	frame->symbol = named ? intern_symbol(interner, frame, &found) : 0;
 }
 
 static void update_frame(struct interner *interner, const struct region *region, u32 tag,
@@ -307,7 +312,7 @@ static bool find_variable(struct interner *interner, const struct region *code, 
 	found.start += load_bias;
 	frame->offset = found.start;
 	frame->object = file_object(interner, code, 0);
-	frame->symbol = intern_symbol(interner, frame->object, &found);
+	frame->symbol = intern_symbol(interner, frame, &found);
 	return true;
 }
 
@@ -362,7 +367,7 @@ void interner_name_late(struct interner *interner, s32 ending_pid)
 			interner->unnamed.items[kept++] = *unnamed;
 		} else if (jits_find(interner->jits, unnamed->pid, frame_lookup_offset(frame),
 				     unnamed->time_ns, &found)) {
-			frame->symbol = intern_symbol(interner, frame->object, &found);
+			frame->symbol = intern_symbol(interner, frame, &found);
 		} else if (!ending_pid) {
 			interner->unnamed.items[kept++] = *unnamed;
 		}

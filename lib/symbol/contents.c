@@ -1,7 +1,6 @@
 #include "lib/symbol/contents.h"
 
 #include "lib/symbol/locate.h"
-#include "lib/symbol/plt.h"
 #include "lib/symbol/vdso.h"
 
 static void read_segments(struct contents *contents)
@@ -125,14 +124,20 @@ bool contents_find_function(struct contents *contents, u64 vaddr, struct found_s
 	struct symtab *functions = &contents->functions;
 	struct elf_file *file = contents->file;
 
-	if (!functions->sections)
+	if (!functions->sections) {
 		symtab_build(functions, contents_sections(contents), SYMBOL_FUNCTION);
+		contents->plt = file ? plt_span(file->elf) : (struct plt_span){ 0 };
+	}
+
+	bool near_stubs = vaddr >= contents->plt.start && vaddr < contents->plt.end;
+
 	/* mold has symbols of its own for the stubs, such as "puts$plt". */
-	if (symtab_find(functions, vaddr, &contents->name, found) && !strstr(found->name, "$plt"))
+	if (symtab_find(functions, vaddr, &contents->name, found) &&
+	    !(near_stubs && strstr(found->name, "$plt")))
 		return true;
 	if (file && mapping_is_vdso(contents->mapped))
 		return vdso_find_body(file->elf, functions, vaddr, &contents->name, found);
-	return file && plt_find(file->elf, functions, vaddr, &contents->name, found) &&
+	return near_stubs && plt_find(file->elf, functions, vaddr, &contents->name, found) &&
 	       elf_file_intact(file);
 }
 

@@ -6,7 +6,7 @@
 
 #include "lib/symbol/binary.h"
 #include "lib/symbol/elf_file.h"
-#include "lib/symbol/symtab.h"
+#include "lib/symbol/plt.h"
 
 struct segment {
 	u64 file_offset, vaddr, size;
@@ -22,6 +22,7 @@ struct contents {
 	VEC(struct segment) segments;
 	struct symbol_sections sections;
 	struct symtab functions, variables;
+	struct plt_span plt; /* set with `functions` */
 	struct buf name;
 };
 

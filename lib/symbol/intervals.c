@@ -47,8 +47,32 @@ static u32 innermost(const struct intervals *set, u32 place, u64 addr)
 	return place;
 }
 
+static size_t stretch_of(const struct intervals *set, u64 addr)
+{
+	return MIN((addr - set->all.items[0].start) >> set->shift, (u64)set->all.count / 2);
+}
+
+static void index_stretches(struct intervals *set)
+{
+	size_t last = set->all.count / 2, stretch = 0;
+	u64 span = vec_last(&set->all).start - set->all.items[0].start;
+
+	for (set->shift = 0; set->shift < 63 && span >> set->shift > last;)
+		set->shift++;
+	set->before = xrealloc(set->before, last + 2, sizeof(*set->before));
+	for (size_t i = 0; i <= set->all.count; i++) {
+		size_t own =
+			i < set->all.count ? stretch_of(set, set->all.items[i].start) : last + 1;
+
+		while (stretch <= own)
+			set->before[stretch++] = i;
+	}
+}
+
 void intervals_index(struct intervals *set)
 {
+	if (set->all.count)
+		index_stretches(set);
 	set->outer = xrealloc(set->outer, set->all.count + 1, sizeof(*set->outer));
 	for (size_t i = 0; i < set->all.count; i++)
 		set->outer[i] = innermost(set, i, set->all.items[i].start);
@@ -56,7 +80,11 @@ void intervals_index(struct intervals *set)
 
 const struct interval *intervals_find(const struct intervals *set, u64 addr)
 {
-	size_t low = 0, high = set->all.count;
+	if (!set->all.count || addr < set->all.items[0].start)
+		return NULL;
+
+	size_t stretch = stretch_of(set, addr);
+	size_t low = set->before[stretch], high = set->before[stretch + 1];
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -76,4 +104,5 @@ void intervals_release(struct intervals *set)
 {
 	vec_release(&set->all);
 	free(MOVE(set->outer));
+	free(MOVE(set->before));
 }

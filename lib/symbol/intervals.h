@@ -12,6 +12,9 @@ struct interval {
 struct intervals {
 	VEC(struct interval) all;
 	u32 *outer; /* for each, 1 + the index of the last one that was open at its start, or 0 */
+	/* Narrows the search: how many start before each stretch of 2^shift addresses. */
+	u32 *before;
+	unsigned int shift;
 };
 
 static inline void intervals_add(struct intervals *set, u64 start, u64 size, u32 value)

@@ -80,6 +80,26 @@ static const struct {
 	{ EM_AARCH64, decode_arm64 },
 };
 
+static bool holds_stubs(const char *section_name)
+{
+	return starts_with(section_name, ".plt") || strcmp(section_name, ".iplt") == 0;
+}
+
+struct plt_span plt_span(Elf *elf)
+{
+	struct plt_span span = { UINT64_MAX, 0 };
+	GElf_Shdr header;
+	const char *name;
+
+	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header, &name));) {
+		if (holds_stubs(name)) {
+			span.start = MIN(span.start, (u64)header.sh_addr);
+			span.end = MAX(span.end, (u64)(header.sh_addr + header.sh_size));
+		}
+	}
+	return span;
+}
+
 static struct stub find_stub(Elf *elf, u64 vaddr)
 {
 	GElf_Shdr header;
@@ -87,8 +107,7 @@ static struct stub find_stub(Elf *elf, u64 vaddr)
 	const char *name;
 
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header, &name));) {
-		if (vaddr - header.sh_addr >= header.sh_size ||
-		    !(starts_with(name, ".plt") || strcmp(name, ".iplt") == 0))
+		if (vaddr - header.sh_addr >= header.sh_size || !holds_stubs(name))
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(decoders) && gelf_getehdr(elf, &file); i++) {
 			if (decoders[i].machine == file.e_machine)

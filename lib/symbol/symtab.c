@@ -189,6 +189,7 @@ void symtab_build(struct symtab *table, const struct symbol_sections *sections,
 	if (class == SYMBOL_FUNCTION)
 		size_labels(table);
 	intervals_index(&table->ranges);
+	table->names = xcalloc(table->ranges.all.count, sizeof(*table->names));
 }
 
 bool symtab_find(const struct symtab *table, u64 vaddr, struct buf *scratch,
@@ -200,15 +201,20 @@ bool symtab_find(const struct symtab *table, u64 vaddr, struct buf *scratch,
 	if (!range)
 		return false;
 
-	const struct symbol_section *section = get(table, range->value, &symbol);
+	const char **name = &table->names[range - table->ranges.all.items];
 
-	*found = (struct found_symbol){ symbol_section_name(section, &symbol, scratch),
-					range->start, range->size };
+	*found = (struct found_symbol){ *name, range->start, range->size };
+	if (!*name) {
+		found->name =
+			symbol_section_name(get(table, range->value, &symbol), &symbol, scratch);
+		*name = found->name == scratch->data ? NULL : found->name;
+	}
 	return true;
 }
 
 void symtab_release(struct symtab *table)
 {
 	intervals_release(&table->ranges);
+	free(MOVE(table->names));
 	table->sections = NULL;
 }

@@ -38,6 +38,7 @@ struct symbol_sections {
 
 struct symtab {
 	struct intervals ranges;
+	const char **names; /* by range, once found: the symbol and its text are slow to reach */
 	const struct symbol_sections *sections; /* NULL until it is built */
 };
 

@@ -9,6 +9,12 @@
 #include "lib/base/log.h"
 #include "lib/base/vec.h"
 
+/* libtraceevent leaks what it has built of a malformed format. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent";
+}
+
 void run_command(command_fn *command, const char *const *arguments)
 {
 	AUTO_VEC VEC(const char *) argv = { 0 };
