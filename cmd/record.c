@@ -231,6 +231,15 @@ static struct error *run(struct recorder *recorder)
 	}
 }
 
+static bool dumps_stacks(const struct record_plan *plan)
+{
+	vec_for_each(sampler, &plan->samplers) {
+		if (sampler->attr.sample_stack_user)
+			return true;
+	}
+	return false;
+}
+
 static struct error *finish(struct recorder *recorder)
 {
 	capture_stop(recorder->capture);
@@ -242,7 +251,7 @@ static struct error *finish(struct recorder *recorder)
 	count(recorder);
 	TRY(series_finish(recorder->series));
 	filter_stage_warn(recorder->stage);
-	record_print_summary(&recorder->recording, recorder->series);
+	record_print_summary(&recorder->recording, recorder->series, dumps_stacks(&recorder->plan));
 	return MOVE(error);
 }
 

@@ -242,6 +242,7 @@ static struct error *sum_and_print(struct report *report)
 
 	TRY(reading_sum_beside(&report->reading, profile, clr_summary_sink(clr),
 			       clr_summary_applies));
+	view_name_overloads(report->reading.view);
 	return print_profile(report, profile, clr);
 }
 
@@ -250,6 +251,7 @@ struct error *cmd_report(int argc, char **argv, UNUSED int *status)
 	AUTO_RELEASE(report) struct report report = { 0 };
 
 	TRY(report_parse(&report, argc, argv));
+	report.reading.view_options.overloads_apart = true;
 	if (report.mode == MODE_STAT || report.mode == MODE_HEADER)
 		TRY(print_counts(&report));
 	else if (report.mode == MODE_RUNQ)

@@ -279,6 +279,7 @@ static size_t test_pattern(const struct run *run, const struct cond *cond, const
 		matched |= matches;
 		decide(&outcome, rows[i], matches != cond->negated);
 	}
+	memo->tried |= count != 0;
 	memo->matched |= matched;
 	return outcome.open_count;
 }

@@ -12,7 +12,7 @@ struct memo {
 	const struct cond *cond;
 	VEC(u8) by_id; /* of a thread, string, symbol or object */
 	VEC(u8) by_node;
-	bool matched;
+	bool tried, matched;
 };
 
 /* A zeroed evaluator is ready. The conditions that it is given must outlive it. */

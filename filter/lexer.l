@@ -41,6 +41,12 @@ unit	ns|us|ms|s|min|[kmgt](i?b)?
 in		return TEXT(TOKEN_IN, 0);
 has		return TEXT(TOKEN_HAS, 0);
 
+\xe2\x80[\x98\x99\x9c\x9d](\.?{letter})*	{
+	yyextra->error = syntax_error(yyextra->filter, *yylloc,
+				      "this is a typographic quote; write \" instead");
+	return TOKEN_FILTER_YYerror;
+}
+
 [0-9]+(\.[0-9]+)?[ ]+({unit})	|
 (\.?{letter})+			return TEXT(TOKEN_WORD, 0);
 

@@ -203,7 +203,7 @@ void filter_stage_warn(const struct filter_stage *stage)
 		AUTO_RELEASE(buf) struct buf text = { 0 };
 		const struct cond *cond = memo->cond;
 
-		if (memo->matched ||
+		if (memo->matched || !memo->tried ||
 		    (cond->kind == COND_TEXT && cond->operand.source != COL_CGROUP))
 			continue;
 		syntax_print_value(cond->value, &text);

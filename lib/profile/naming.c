@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "lib/base/file.h"
+#include "lib/symbol/demangle.h"
 #include "lib/symbol/symbolizer.h"
 
 #define UNKNOWN "[unknown]"
@@ -27,6 +28,13 @@ struct named_symbol {
 	u32 object, function;
 };
 
+/* What tells a function from its overloads. Parameters are demangled only where names collide. */
+struct overload {
+	const char *symbol; /* the first mangled one that it had, or NULL */
+	bool shares_name;
+	bool vague; /* it also stands for frames that came without a mangled name */
+};
+
 struct naming {
 	struct view *view;
 	struct symbolizer *symbolizer;
@@ -35,6 +43,10 @@ struct naming {
 	struct image_map images;
 	u32_vec plain_sites; /* by function * 2 + inlined: the sites that have no further detail */
 	u32 plain_site; /* the last that was asked for */
+	VEC(struct overload) overloads; /* by function */
+	struct u32_map
+		by_signature; /* functions, by the first of their name and a symbol or signature */
+	struct arena symbol_text;
 	struct buf scratch;
 
 	/* These are by the ids of the segment. */
@@ -78,6 +90,9 @@ void naming_free(struct naming *naming)
 	site_map_release(&naming->sites);
 	image_map_release(&naming->images);
 	vec_release(&naming->plain_sites);
+	vec_release(&naming->overloads);
+	u32_map_release(&naming->by_signature);
+	arena_release(&naming->symbol_text);
 	buf_release(&naming->scratch);
 	free(naming);
 }
@@ -193,9 +208,82 @@ static u32 add_function(struct naming *naming, struct function function)
 	return *id;
 }
 
-/* `name` is NULL if it is unknown, and `raw_name` if it is the same. */
+static const char *signature_of(struct naming *naming, const char *symbol)
+{
+	naming->scratch.size = 0;
+	return symbol && demangle_signature(&naming->scratch, symbol) ? buf_cstr(&naming->scratch) :
+									NULL;
+}
+
+const char *naming_signature(struct naming *naming, u32 function)
+{
+	vec_extend(&naming->overloads, function + 1);
+	return signature_of(naming, naming->overloads.items[function].symbol);
+}
+
+static u32 *overload_slot(struct naming *naming, u32 first, const char *text)
+{
+	return u32_map_slot(&naming->by_signature, (u64)first << 32 | intern(naming, text ?: ""));
+}
+
+/* `first` has the same name under another symbol, which may be no more than a copy of this one. */
+static u32 find_overload(struct naming *naming, u32 first, const char *symbol)
+{
+	if (!naming->overloads.items[first].shares_name)
+		*overload_slot(naming, first, naming_signature(naming, first)) = first;
+
+	u32 *id = overload_slot(naming, first, signature_of(naming, symbol));
+
+	if (*id)
+		return *id;
+
+	struct function namesake = naming->view->functions.items[first];
+
+	*id = vec_push(&naming->view->functions, namesake);
+	vec_extend(&naming->overloads, *id + 1);
+	naming->overloads.items[first].shares_name = true;
+	naming->overloads.items[*id] =
+		(struct overload){ .symbol = arena_strdup(&naming->symbol_text, symbol),
+				   .shares_name = true };
+	return *id;
+}
+
+/* Of the functions that have the name of `first`, the one with this symbol. */
+static u32 overload_of(struct naming *naming, u32 first, const char *symbol)
+{
+	vec_extend(&naming->overloads, first + 1);
+
+	struct overload *known = &naming->overloads.items[first];
+
+	if (!symbol || !starts_with(symbol, "_Z")) {
+		known->vague = true;
+	} else if (!known->symbol) {
+		known->symbol = arena_strdup(&naming->symbol_text, symbol);
+	} else if (strcmp(known->symbol, symbol) != 0) {
+		u32 id = *overload_slot(naming, first, symbol) ?:
+								 find_overload(naming, first, symbol);
+
+		return *overload_slot(naming, first, symbol) = id;
+	}
+	return first;
+}
+
+void naming_name_overloads(struct naming *naming)
+{
+	for (u32 id = 0; id < naming->overloads.count; id++) {
+		const struct overload *overload = &naming->overloads.items[id];
+		const char *signature = overload->shares_name && !overload->vague ?
+						naming_signature(naming, id) :
+						NULL;
+
+		if (signature)
+			naming->view->functions.items[id].name = intern(naming, signature);
+	}
+}
+
+/* `name` is NULL if it is unknown, and `symbol` may be. */
 static u32 function_in(struct naming *naming, const struct tables *tables, u32 object_id,
-		       const char *name, const char *raw_name)
+		       const char *name, const char *symbol)
 {
 	struct named_object *object = name_object(naming, tables, object_id);
 	bool unknown = !name || !*name;
@@ -211,12 +299,18 @@ static u32 function_in(struct naming *naming, const struct tables *tables, u32 o
 				     .kind = tables->objects.items[object_id].kind,
 				     .unknown = unknown };
 
-	function.raw_name = raw_name ? intern(naming, raw_name) : function.name;
+	const struct view_options *options = &naming->view->options;
+
+	function.raw_name = !unknown && symbol && options->detail == DETAIL_ADDRESSES ?
+				    intern(naming, symbol) :
+				    function.name;
 
 	u32 id = add_function(naming, function);
 
 	if (unknown)
 		object->unknown_function = id;
+	else if (options->overloads_apart && !options->no_demangle)
+		id = overload_of(naming, id, symbol);
 	return id;
 }
 
@@ -231,11 +325,8 @@ u32 naming_function(struct naming *naming, const struct tables *tables, u32 fram
 	if (likely(symbol->function && symbol->object == frame->object))
 		return symbol->function;
 
-	const char *name = symbolizer_symbol(naming->symbolizer, tables, frame_id).name;
-	bool wants_raw = frame->symbol && naming->view->options.detail == DETAIL_ADDRESSES;
-	const char *raw_name = tables_string(tables, tables->symbols.items[frame->symbol].name);
-	u32 function =
-		function_in(naming, tables, frame->object, name, wants_raw ? raw_name : NULL);
+	struct frame_symbol found = symbolizer_symbol(naming->symbolizer, tables, frame_id);
+	u32 function = function_in(naming, tables, frame->object, found.name, found.symbol);
 
 	if (frame->symbol)
 		*symbol = (struct named_symbol){ frame->object, function };
@@ -314,7 +405,7 @@ static void add_run(struct naming *naming, const struct tables *tables, u32 fram
 		const struct source_frame *level = &levels.items[i];
 
 		site.function = level->inlined ? function_in(naming, tables, frame->object,
-							     level->name, NULL) :
+							     level->name, level->symbol) :
 						 holder;
 		site.inlined = level->inlined && !naming->view->options.across_builds;
 		site.file = level->file ? intern(naming, level->file) : 0;

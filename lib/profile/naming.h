@@ -21,4 +21,7 @@ struct frame_sites naming_sites(struct naming *naming, const struct tables *tabl
 struct frame_sites naming_plain_site(struct naming *naming, const struct tables *tables, u32 frame);
 u32 naming_function(struct naming *naming, const struct tables *tables, u32 frame);
 u32 naming_group_site(struct naming *naming, const char *name);
+/* The name with its parameters, until the next call; NULL if they are not known. */
+const char *naming_signature(struct naming *naming, u32 function);
+void naming_name_overloads(struct naming *naming);
 struct symbolizer *naming_symbolizer(const struct naming *naming);

@@ -278,7 +278,10 @@ static const struct treatment *look_up_in_lists(struct view *view, u32 id)
 			string_map_find(&state->dsos, view_text(view, function->module)) ||
 			string_map_find(&state->dsos, view_text(view, function->path));
 		treatment->in_symbols =
-			string_map_find(&state->symbols, view_text(view, function->name));
+			string_map_find(&state->symbols, view_text(view, function->name)) ||
+			(view->options.symbols.count &&
+			 string_map_find(&state->symbols,
+					 naming_signature(state->naming, id) ?: ""));
 	}
 	return treatment;
 }
@@ -333,6 +336,11 @@ u32 view_frame_function(struct view *view, struct tables *tables, u32 frame)
 struct symbolizer *view_symbolizer(const struct view *view)
 {
 	return naming_symbolizer(view->state->naming);
+}
+
+void view_name_overloads(struct view *view)
+{
+	naming_name_overloads(view->state->naming);
 }
 
 void view_redirect(struct view *view, u32_vec *targets)

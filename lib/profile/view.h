@@ -37,6 +37,7 @@ struct view_options {
 	bool collapse_recursion; /* a function that calls itself is one frame, as in groups
 				  */
 	bool across_builds; /* names lose what changes from build to build, such as ".isra.0" */
+	bool overloads_apart; /* C++ functions of one name stay apart; see view_name_overloads() */
 	bool any_module; /* with DETAIL_FUNCTIONS: in paths, functions of one name are one */
 	text_vec group_pats, fold_pats, inc_pats, exc_pats; /* each a list, split at ';' */
 	double fold_percent; /* see fold.h */
@@ -124,6 +125,8 @@ static inline bool path_is_shown(u32 path)
 u32 view_frame_function(struct view *view, struct tables *tables, u32 frame);
 /* The view's own, whose segments end with the view's. */
 struct symbolizer *view_symbolizer(const struct view *view);
+/* Once the last path is found: adds the parameters to the names that several functions share. */
+void view_name_overloads(struct view *view);
 /* Forgets the segment's ids. */
 void view_end_segment(struct view *view);
 /* From now on, the path of a stack is what this array, by call, gives for it. Takes the array. */

@@ -37,7 +37,7 @@ static bool may_be_rust(const char *symbol)
 	return symbol[1] == 'R';
 }
 
-static bool run_demanglers(struct buf *out, const char *symbol)
+static bool run_demanglers(struct buf *out, const char *symbol, int options)
 {
 	struct output output;
 	size_t start = out->size;
@@ -49,24 +49,37 @@ static bool run_demanglers(struct buf *out, const char *symbol)
 	if (may_be_rust(symbol) && rust_demangle_callback(symbol, DMGL_NO_OPTS, append, &output))
 		return true;
 	out->size = start;
-	return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, append, &output);
+	return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, append, &output);
 }
 
-bool demangle_into(struct buf *out, const char *symbol)
+/* Reads the symbol up to the first of `stops`. */
+static bool demangle_with(struct buf *out, const char *symbol, const char *stops, int options)
 {
 	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
 		return false;
 
-	const char *ending = strchrnul(symbol, '@');
+	const char *ending = symbol + strcspn(symbol, stops);
 	AUTO_FREE char *bare = *ending ? xstrndup(symbol, ending - symbol) : NULL;
 	size_t start = out->size;
 
-	if ((size_t)(ending - symbol) > SYMBOL_LIMIT || !run_demanglers(out, bare ?: symbol)) {
+	if ((size_t)(ending - symbol) > SYMBOL_LIMIT ||
+	    !run_demanglers(out, bare ?: symbol, options)) {
 		out->size = start;
 		return false;
 	}
-	buf_str(out, ending);
+	buf_str(out, strchrnul(ending, '@'));
 	return true;
+}
+
+bool demangle_into(struct buf *out, const char *symbol)
+{
+	return demangle_with(out, symbol, "@", DMGL_NO_OPTS);
+}
+
+bool demangle_signature(struct buf *out, const char *symbol)
+{
+	return symbol[0] == '_' && !may_be_rust(symbol) &&
+	       demangle_with(out, symbol, ".@", DMGL_PARAMS | DMGL_RET_DROP);
 }
 
 char *demangle(const char *symbol)

@@ -8,5 +8,10 @@
  * Returns false, and appends nothing, if the symbol is not mangled.
  */
 bool demangle_into(struct buf *out, const char *symbol);
-/* The same, or a copy of a symbol that is not mangled. To be freed. */
+/*
+ * Appends a C++ name with its parameters, which tell overloads apart, and the same for each of the
+ * compiler's copies of it. Returns false, and appends nothing, for any other symbol.
+ */
+bool demangle_signature(struct buf *out, const char *symbol);
+/* What demangle_into() gives, or a copy of a symbol that is not mangled. To be freed. */
 char *demangle(const char *symbol);

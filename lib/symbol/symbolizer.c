@@ -130,11 +130,15 @@ void symbolizer_prepare(struct symbolizer *symbolizer, const struct tables *tabl
 	symbolizer->prepared = count;
 }
 
-/* A copy of a text from a file, demangled if it is a symbol, that lasts for the segment. */
-static const char *keep(struct symbolizer *symbolizer, const char *text)
+struct kept_text {
+	const char *raw, *shown;
+};
+
+/* Copies of a text from a file, as it is and demangled, that last for the segment. */
+static struct kept_text keep(struct symbolizer *symbolizer, const char *text)
 {
 	if (!text || !*text)
-		return NULL;
+		return (struct kept_text){ 0 };
 
 	struct shown_map_entry *entry = shown_map_insert(&symbolizer->shown, text);
 
@@ -143,7 +147,7 @@ static const char *keep(struct symbolizer *symbolizer, const char *text)
 		entry->value = display_name(symbolizer, entry->key, &symbolizer->scratch,
 					    &symbolizer->arena);
 	}
-	return entry->value;
+	return (struct kept_text){ entry->key, entry->value };
 }
 
 static struct details *details_of(struct symbolizer *symbolizer, const struct tables *tables,
@@ -213,8 +217,11 @@ static struct frame_symbol seek_symbol(struct symbolizer *symbolizer, const stru
 		if (!binary || !binary_find_function(binary, offset, &found))
 			return (struct frame_symbol){ 0 };
 	}
-	return (struct frame_symbol){ keep(symbolizer, found.name), frame->offset - found.start,
-				      found.size };
+
+	struct kept_text name = keep(symbolizer, found.name);
+
+	return (struct frame_symbol){ name.shown, frame->offset - found.start, found.size,
+				      name.raw };
 }
 
 struct frame_symbol symbolizer_symbol(struct symbolizer *symbolizer, const struct tables *tables,
@@ -241,7 +248,8 @@ struct frame_symbol symbolizer_symbol(struct symbolizer *symbolizer, const struc
 	if (!*name)
 		*name = display_name(symbolizer, tables_string(tables, symbol->name),
 				     &symbolizer->scratch, &symbolizer->arena);
-	return (struct frame_symbol){ *name, row->offset - symbol->start, symbol->size };
+	return (struct frame_symbol){ *name, row->offset - symbol->start, symbol->size,
+				      tables_string(tables, symbol->name) };
 }
 
 static void release_index(void *index)
@@ -301,10 +309,10 @@ static struct source_frames describe(struct symbolizer *symbolizer, const struct
 	for (size_t i = 0; i < count; i++) {
 		const struct source_frame *level = &levels->items[i];
 		bool inlined = i + 1 < count;
+		struct kept_text name = keep(symbolizer, inlined ? level->name : NULL);
 
-		kept[i] = (struct source_frame){ inlined ? keep(symbolizer, level->name) : NULL,
-						 keep(symbolizer, level->file), level->line,
-						 inlined };
+		kept[i] = (struct source_frame){ name.shown, keep(symbolizer, level->file).shown,
+						 level->line, inlined, name.raw };
 	}
 	return (struct source_frames){ kept, count };
 }

@@ -19,6 +19,7 @@ struct frame_symbol {
 	const char *name; /* demangled, without parameters; NULL if unknown */
 	u64 offset; /* of the frame from the symbol's start */
 	u64 size;
+	const char *symbol; /* not demangled; NULL if unknown */
 };
 
 /* One level of the source behind a frame. */
@@ -27,6 +28,7 @@ struct source_frame {
 	const char *file; /* with its directory; NULL if unknown or not asked for */
 	u32 line; /* 0 if unknown */
 	bool inlined; /* true for all but the last level */
+	const char *symbol; /* of an inlined level: its name, not demangled; or NULL */
 };
 
 /* Innermost first. There is always a last level, which has the name of the frame's symbol. */

@@ -118,6 +118,8 @@ cases() {
 	refute_contains "$output" 'sym(load_page) matched none'
 	run -0 trc report --filter 'ip in dso(libnothing.so)'
 	assert_contains "$output" 'dso(libnothing.so) matched none'
+	run -0 trc report --filter 'pid == 1, ip in sym(load_page)'
+	refute_contains "$output" 'matched none'
 }
 
 @test "uid and gid follow a change of user, and stay in the trace" {

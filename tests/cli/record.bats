@@ -74,6 +74,11 @@ overflow() {
 	assert_contains "$(<recorder.log)" "were lost"
 }
 
+@test "loss to copies of the stack names them as the cause" {
+	overflow --call-graph dwarf,1024
+	assert_contains "$(<recorder.log)" "a copy of the stack"
+}
+
 @test "a ring that overflows and is full at exit is accounted for" {
 	need_root
 	overflow

@@ -295,3 +295,33 @@ named_rows() {
 	assert_contains "$(in_terminal 80 'true | trc report --stat')" "not the pipe"
 	refute_contains "$(in_terminal 80 'trc report --stat')" "not the pipe"
 }
+
+@test "overloads are rows of their own, with their parameters, inlined or not" {
+	need c++
+	c++ -O2 -g -o program -x c++ - <<-'END'
+		#include <sys/mman.h>
+		static volatile char *page = (char *)0x200000000000;
+		#define TOUCH(n) for (int i = 0; i < (n); i++, page += 4096) *page = 1
+		#define APART __attribute__((noinline))
+		APART void fill(int n) { TOUCH(n); }
+		APART void fill(double n) { TOUCH(7); fill((int)n); TOUCH(1); }
+		APART void alone(int n) { TOUCH(n + 1); }
+		inline __attribute__((always_inline)) void put(char) { TOUCH(2); }
+		inline __attribute__((always_inline)) void put(long) { TOUCH(4); }
+		int main(int one, char **)
+		{
+			mmap((void *)page, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+			fill(30 * one), fill(10.0 * one), alone(2 * one), put('a'), put(1L);
+		}
+	END
+	CALLS=./program record_calls trc.data
+	assert_equal "$(rows '\(.sym) \(.samples) \(.children_samples)' | grep '^fill\|^put\|^alone')" \
+		"fill(int) 40 40
+fill(double) 8 18
+put(long) 0 4
+alone 3 3
+put(char) 0 2"
+	assert_equal "$(stat_of samples -S fill) $(stat_of samples -S 'fill(double)')" "48 8"
+	assert_contains "$(trc report --callers 'fill(int)')" "fill(double)"
+	assert_equal "$(trc report --callers fill | grep -c 'program!fill(.*)$')" 3
+}

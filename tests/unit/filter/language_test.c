@@ -292,6 +292,7 @@ TEST(errors_point_at_the_mistake)
 	REFUSES("cpu in {1 2}", "expected ',' or '}'");
 	REFUSES("cpu == 1 | cpu == 2", "unexpected '|'");
 	REFUSES("comm == \"a", "never closed");
+	REFUSES("comm == \u201cnginx\u201d", "typographic quote");
 	REFUSES("cpu > {1, 2}", "cannot compare");
 	REFUSES("cpu in 2..2", "empty");
 	REFUSES("cpu == -1", "takes a number");
