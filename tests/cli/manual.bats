@@ -5,13 +5,13 @@
 load common
 load dotnet
 
-# examples FILE: prints them, each ended by a NUL.
+# examples FILE...: prints them, each ended by a form feed.
 examples() {
-	awk 'function flush() { if (wanted) printf "%s%c", block, 0; block = wanted = "" }
+	awk 'function flush() { if (wanted) printf "%s\f", block; block = wanted = "" }
 		!/^    / { flush(); next }
 		{ block = block substr($0, 5) "\n" }
 		/^    (trc|perf) / { wanted = 1 }
-		END { flush() }' "$1"
+		END { flush() }' "$@"
 }
 
 # Errs towards yes: a recording is of the whole system unless it has a command or a process.
@@ -25,16 +25,16 @@ traces_whole_system() {
 	return 1
 }
 
-# kind_of EXAMPLE: what it needs besides root.
-kind_of() {
-	if traces_whole_system "$1"; then
-		echo system
-	elif [[ $1 =~ (^|$'\n')perf\  ]]; then
-		echo perf
-	elif [[ $1 =~ \ --\ (dotnet|node|/usr/bin/python3)\  ]]; then
-		echo "${BASH_REMATCH[1]##*/}"
+# is_of_kind KIND EXAMPLE: a kind is what an example needs besides root.
+is_of_kind() {
+	if traces_whole_system "$2"; then
+		[[ $1 == system ]]
+	elif [[ $2 =~ (^|$'\n')perf\  ]]; then
+		[[ $1 == perf ]]
+	elif [[ $2 =~ \ --\ (dotnet|node|/usr/bin/python3)\  ]]; then
+		[[ $1 == "${BASH_REMATCH[1]##*/}" ]]
 	else
-		echo plain
+		[[ $1 == plain ]]
 	fi
 }
 
@@ -42,25 +42,24 @@ kind_of() {
 provide_app() {
 	printf '%s\n' '#!/bin/sh' 'shares 30' 'xz -1 <app | wc -c' >app
 	chmod +x app
-	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.01; done'
+	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.05; done'
 	export pid=$!
 }
 
 # run_examples KIND FILE...: each must succeed, and find samples to show.
 run_examples() {
-	local kind=$1 file example ran=0
+	local example ran=0
 	need_root
 	provide_app
-	for file in "${@:2}"; do
-		while IFS= read -r -d '' example; do
-			[[ $(kind_of "$example") == "$kind" ]] || continue
-			echo "${file##*/}: $example"
-			bash -euo pipefail -c "$(sed -E 's/--duration [0-9a-z]+/--duration 0.3/' <<<"$example")" \
-				</dev/null >stdout 2>stderr || fail "exit status $?: $(<stderr)"
-			refute_contains "$(<stderr)" "no sample"
-			ran=$((ran + 1))
-		done < <(examples "$file")
-	done
+	examples "${@:2}" >all-examples
+	while IFS= read -r -d $'\f' example; do
+		is_of_kind "$1" "$example" || continue
+		echo "$example"
+		bash -euo pipefail -c "$(sed -E 's/--duration [0-9a-z]+/--duration 0.3/' <<<"$example")" \
+			</dev/null >stdout 2>stderr || fail "exit status $?: $(<stderr)"
+		refute_contains "$(<stderr)" "no sample"
+		ran=$((ran + 1))
+	done <all-examples
 	((ran)) || fail "found no examples"
 }
 
