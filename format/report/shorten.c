@@ -78,6 +78,27 @@ static void drop_arguments(struct buf *text, int depth, size_t room)
 	}
 }
 
+/* Cuts the end off the parameters that follow an overload's name, as far as is needed. */
+static void drop_parameters(struct buf *text, size_t room)
+{
+	const char *name = buf_cstr(text), *close = strrchr(name, ')'), *open = close;
+
+	if (!close || strpbrk(close, ":>.}"))
+		return;
+	for (int depth = 1; depth; depth += (*open == ')') - (*open == '(')) {
+		if (open == name)
+			return;
+		open--;
+	}
+
+	size_t first = open + 1 - name, end = close - name;
+	size_t from = end - MIN(text->size - room + ELLIPSIS_WIDTH, end - first);
+
+	while (from > first && !isascii(name[from]))
+		from--;
+	elide(text, from, end);
+}
+
 /* Drops the fewest scopes that make the rest fit, if that leaves a class and its method. */
 static void drop_scopes(struct buf *text, size_t room)
 {
@@ -115,6 +136,8 @@ static void drop_middle(struct buf *text, size_t room, enum name_kind kind)
 
 void shorten(struct buf *text, size_t room, enum name_kind kind)
 {
+	if (kind != NAME_FILE && !fits(text, room))
+		drop_parameters(text, room);
 	for (int depth = DEEPEST_KEPT_ARGUMENTS; depth && !fits(text, room); depth--)
 		drop_arguments(text, depth, room);
 	if (!fits(text, room))

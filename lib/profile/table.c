@@ -231,9 +231,17 @@ static int compare_rows(const void *a, const void *b, void *context)
 		if (by_time)
 			return by_time;
 	}
-	return (table->options.by_self ? by_self ?: by_total : by_total) ?:
-		       COMPARE(first->depth, second->depth)		 ?:
-		       grouping_compare(grouping, first->key, second->key, grouping->keys->count);
+
+	int by_cost = (table->options.by_self ? by_self ?: by_total : by_total) ?:
+			      COMPARE(first->depth, second->depth);
+
+	if (by_cost)
+		return by_cost;
+	/* Most instructions tie, and the order of their long names would tell nothing. */
+	if (grouping->keys->flags & KEY_OFFSETS)
+		return COMPARE(first->key.site_group, second->key.site_group) ?:
+			       COMPARE(first->key.context_group, second->key.context_group);
+	return grouping_compare(grouping, first->key, second->key, grouping->keys->count);
 }
 
 void table_init(struct table *table, const struct profile *profile, u32 metric,

@@ -11,6 +11,9 @@ TEST(long_names_keep_what_tells_them_apart)
 		const char *expected;
 	} cases[] = {
 		{ "short", 5, "short" },
+		{ "ns::Set::add(unsigned long, ns::Key) const", 28,
+		  "ns::Set::add(unsign..) const" },
+		{ "outer::ns::Set::add(ns::Key, int)", 16, "..Set::add(..)" },
 		{ "ns::Map<ns::Pair<int, long>, char>::at", 31, "ns::Map<ns::Pair<..>, char>::at" },
 		{ "ns::Map<ns::Pair<int, long>, char>::at", 15, "ns::Map<..>::at" },
 		{ "ns::Map<Module, Analysis>::at", 21, "ns::Map<Module..>::at" },
@@ -32,8 +35,8 @@ TEST(long_names_keep_what_tells_them_apart)
 
 TEST(any_text_fits_and_stays_text)
 {
-	static const char *const pieces[] = { "<", ">",	   "::",     "operator", "-",
-					      " ", "name", "\u00e9", "\u65e5",	 "e\u0301" };
+	static const char *const pieces[] = { "(", ")", "<",	">",	  "::",	    "operator",
+					      "-", " ", "name", "\u00e9", "\u65e5", "e\u0301" };
 	u64 seed = 3;
 
 	for (int round = 0; round < 20000; round++) {
