@@ -90,6 +90,16 @@ help_options() {
 		grep -oE ' --?[a-zA-Z?][a-z-]*' | tr -d ' '
 }
 
+# assert_names PAGE MARK WORDS: the page has each word between two marks.
+assert_names() {
+	local word text
+	[[ $3 ]] || fail "found no words for $1"
+	text=$(<"$ROOT/man/$1.md")
+	for word in ${3//,/}; do
+		[[ $text == *"$2$word$2"* ]] || fail "$1 lacks $word"
+	done
+}
+
 commands() {
 	trc --help | awk '/^  [a-z]/ { print $1 }'
 }
@@ -104,21 +114,10 @@ commands() {
 }
 
 @test "the manual has every filter term, sort key, script field and export format" {
-	local word
-	# names PAGE MARK WORD...
-	names() {
-		(($# > 5)) || fail "too few words for $1: $*"
-		for word in "${@:3}"; do
-			grep -qF -- "$2$word$2" "$ROOT/man/$1.md" || fail "$1 lacks $word" || return
-		done
-	}
-	# shellcheck disable=SC2046
-	{
-		names trc-filter.7 '`' $(trc filter --terms | grep -oE '^ *[a-z][a-z_0-9]+  ')
-		names trc-report.1 '**' $(trc report --sort nonesuch 2>&1 | sed -n 's/.*keys are://p')
-		names trc-script.1 '**' $(trc script -F nonesuch 2>&1 | sed -n 's/,//g; s/.*fields are://p')
-		names trc-export.1 '**' $(trc export --help | awk '$2 ~ /^\./ { print $1 }')
-	}
+	assert_names trc-filter.7 '`' "$(trc filter --terms | grep -oE '^[a-z][a-z_0-9]+')"
+	assert_names trc-report.1 '**' "$(trc diff --sort nonesuch 2>&1 | sed -n 's/.*keys are://p')"
+	assert_names trc-script.1 '**' "$(trc script -F nonesuch 2>&1 | sed -n 's/.*fields are://p')"
+	assert_names trc-export.1 '**' "$(trc export --help | awk '$2 ~ /^\./ { print $1 }')"
 }
 
 @test "references lead to pages and files that exist, and every page is listed" {
