@@ -24,6 +24,9 @@ enum {
 	OPT_EXC_PATS,
 };
 
+/* Windows editors start a file with it. */
+#define UTF8_BOM "\xef\xbb\xbf"
+
 static const struct argp_option selection_options[] = {
 	{ "input", 'i', "FILE", 0,
 	  "A trace or a perf.data, or - for a pipe; repeat it to merge (default: trc.data)", 0 },
@@ -83,7 +86,10 @@ static struct error *add_names(struct reading *reading, text_vec *names, const c
 		if (!contents)
 			return error_errno("cannot read %s", list + strlen("file://"));
 	}
-	for (const char *at = contents ? contents : list; *at; at += *at != '\0') {
+
+	const char *at = contents ?: list;
+
+	for (at += starts_with(at, UTF8_BOM) ? strlen(UTF8_BOM) : 0; *at; at += *at != '\0') {
 		size_t length = name_length(at, names == &reading->selection.events);
 		const char *name = text_trim(arena_strndup(&reading->text, at, length));
 

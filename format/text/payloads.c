@@ -78,24 +78,33 @@ static struct tep_handle *parse_format(const struct event *event)
 	return NULL;
 }
 
-static bool put_by_format(struct payload_printer *printer, struct buf *out, u64 index,
-			  const struct event *event, struct cursor payload)
+/* NULL if the event has no format that can be used. */
+static struct tep_handle *format_of(struct payload_printer *printer, u64 index,
+				    const struct event *event)
 {
 	vec_extend(&printer->formats, index + 1);
 
 	struct parsed_format *format = &printer->formats.items[index];
-	size_t size = MIN(cursor_left(&payload), MAX_FIELD_END);
-	struct tep_record record = { .data = printer->padded, .size = (int)size };
 
 	if (!format->tried)
 		*format = (struct parsed_format){ parse_format(event), true };
-	if (!format->handle)
+	return format->handle;
+}
+
+static bool put_by_format(struct payload_printer *printer, struct buf *out, u64 index,
+			  const struct event *event, struct cursor payload)
+{
+	struct tep_handle *handle = format_of(printer, index, event);
+	size_t size = MIN(cursor_left(&payload), MAX_FIELD_END);
+	struct tep_record record = { .data = printer->padded, .size = (int)size };
+
+	if (!handle)
 		return false;
 	memcpy(printer->padded, payload.at, size);
 	/* Merged inputs may number one tracepoint differently. */
-	memcpy(printer->padded, &(u16){ tep_get_first_event(format->handle)->id }, sizeof(u16));
+	memcpy(printer->padded, &(u16){ tep_get_first_event(handle)->id }, sizeof(u16));
 	trace_seq_reset(&printer->seq);
-	tep_print_event(format->handle, &printer->seq, &record, "%s", TEP_PRINT_INFO);
+	tep_print_event(handle, &printer->seq, &record, "%s", TEP_PRINT_INFO);
 	trace_seq_terminate(&printer->seq);
 	memset(printer->padded, 0, size);
 	text_printable(out, printer->seq.buffer);
@@ -164,7 +173,32 @@ static void format_text(struct payload_printer *printer, struct buf *out, u64 in
 	}
 }
 
-static void format_json(struct payload_printer *printer, struct buf *out, UNUSED u64 index,
+/* Words of 64 bits are hex, like addresses, which they often are. False if it is no array. */
+static bool put_array(struct buf *out, struct tep_handle *handle, const struct field *field,
+		      struct cursor payload)
+{
+	const struct tep_format_field *declared =
+		handle ? tep_find_field(tep_get_first_event(handle), field->name) : NULL;
+	u32 count = declared ? declared->arraylen : 0;
+	struct field item = { .offset = field->offset, .size = count ? field->size / count : 0 };
+
+	if (!count || item.size > sizeof(u64) || __builtin_popcount(item.size) != 1 ||
+	    item.size * count != field->size || declared->flags & TEP_FIELD_IS_DYNAMIC)
+		return false;
+	if (declared->flags & TEP_FIELD_IS_SIGNED)
+		item.kind = FIELD_SIGNED;
+	else
+		item.kind = item.size == sizeof(u64) ? FIELD_ADDRESS : FIELD_UNSIGNED;
+	text_json(out, field->name);
+	buf_str(out, ":[");
+	for (u32 i = 0; i < count; i++, item.offset += item.size) {
+		put_number(out, &item, field_number(&item, payload), true);
+		buf_char(out, i + 1 < count ? ',' : ']');
+	}
+	return true;
+}
+
+static void format_json(struct payload_printer *printer, struct buf *out, u64 index,
 			const struct event *event, struct cursor payload)
 {
 	const char *separator = "";
@@ -176,6 +210,9 @@ static void format_json(struct payload_printer *printer, struct buf *out, UNUSED
 			continue;
 		buf_str(out, separator);
 		separator = ",";
+		if (field->kind == FIELD_BYTES &&
+		    put_array(out, format_of(printer, index, event), field, payload))
+			continue;
 		if (field->kind > FIELD_DOUBLE) {
 			text_json_name(out, field->name,
 				       field_text(&printer->scratch, field, payload));

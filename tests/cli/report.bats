@@ -325,3 +325,8 @@ put(char) 0 2"
 	assert_contains "$(trc report --callers 'fill(int)')" "fill(double)"
 	assert_equal "$(trc report --callers fill | grep -c 'program!fill(.*)$')" 3
 }
+
+@test "a list of names may be a file from Windows" {
+	printf '\xef\xbb\xbflex\r\n\r\n parse \r\n' >names
+	assert_equal "$(stat_of samples -i "$TRACE" -S file://names)" 40
+}

@@ -84,3 +84,11 @@ record_faults() {
 		"$(trc script --ns -F time --reltime | tr -d .: | awk '{ print $1 + 0 }')"
 	run -2 trc script --json --reltime
 }
+
+@test "JSON gives a tracepoint's array by its items" {
+	need_root
+	trc record -q -e raw_syscalls:sys_enter -- faults 1
+	assert_equal "$(trc script --json | jq -c '.fields.args[:3] | select(.[0] == "0x200000000000")')" \
+		'["0x200000000000","0x3e8000","0x3"]
+["0x200000000000","0x3e8000","0xf"]'
+}
