@@ -74,15 +74,17 @@ options_in() {
 		{ previous = $0 }' "$1" | grep -oE '\*\*-[^*]+\*\*' | tr -d '*'
 }
 
-# A page's own options, and those that it takes over as 'under "HEADING" and ... in **PAGE**(1)'.
+# A page's own options, and those that it takes over as 'under "HEADING" and ... in **PAGE**(1)',
+# which ', but not **-X**' may follow.
 documented_options() {
-	local page=$ROOT/man/trc-$1.1.md reference heading
+	local page=$ROOT/man/trc-$1.1.md reference heading except
 	options_in "$ROOT/man/trc.1.md"
 	options_in "$page"
 	reference=$(tr '\n' ' ' <"$page" | grep -oE 'options under "[^*]+\*\*trc-[a-z]+') || return 0
+	except=$(sed -nE 's/.*\(1\), but not \*\*(-.)\*\*.*/\1/p' "$page")
 	grep -oE '"[^"]+"' <<<"$reference" | tr -d '"' | while read -r heading; do
 		options_in "$ROOT/man/${reference##*\*}.1.md" "$heading"
-	done
+	done | grep -vxFe "$except"
 }
 
 help_options() {
