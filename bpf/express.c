@@ -8,15 +8,15 @@
 #include "lib/capture/pid_namespace.h"
 #include "lib/model/batch.h"
 
-#define OWN_FIELDS                                                                        \
+#define OWN_FIELDS                                                                      \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
 	 PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
 /* What a filter finds without the kernel having gathered it. */
 #define FREE_COLUMNS (COLUMNS_ALWAYS | BIT(COL_CPU) | BIT(COL_ADDR) | BIT(COL_DATA))
 /* What the kernel says of a software event. */
-#define NO_DATA_SRC                                                                  \
-	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) |          \
-	 PERF_MEM_S(LOCK, NA) | PERF_MEM_S(TLB, NA) | PERF_MEM_S(LVLNUM, NA))
+#define NO_DATA_SRC                                                                                \
+	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
+	 PERF_MEM_S(TLB, NA) | PERF_MEM_S(LVLNUM, NA))
 /* Far above the kernel's own ids, which count from 1. */
 #define FIRST_ID BIT(62)
 
@@ -53,8 +53,10 @@ static struct error *load(struct express *express, const struct express_config *
 {
 	loader_init();
 	express->bpf = express_bpf__open();
-	if (!express->bpf || bpf_map__set_max_entries(express->bpf->maps.states, express->cpu_count) ||
-	    bpf_map__set_max_entries(express->bpf->maps.words, express->cpu_count * config->ring_words))
+	if (!express->bpf ||
+	    bpf_map__set_max_entries(express->bpf->maps.states, express->cpu_count) ||
+	    bpf_map__set_max_entries(express->bpf->maps.words,
+				     express->cpu_count * config->ring_words))
 		return error_errno("cannot open the BPF program for page faults");
 	express->bpf->rodata->config = *config;
 	TRY(loader_load(express->bpf->skeleton, "page faults"));
@@ -75,7 +77,8 @@ struct error *express_new(struct sampler *sampler, size_t ring_bytes, struct exp
 		return error_new("the rings are too large for a BPF map");
 
 	struct express_config config = { .first_id = FIRST_ID + (u64)sampler->event * MAX_CPUS,
-					 .data_src = fields & PERF_SAMPLE_DATA_SRC ? NO_DATA_SRC : 0,
+					 .data_src =
+						 fields & PERF_SAMPLE_DATA_SRC ? NO_DATA_SRC : 0,
 					 .ring_words = size / sizeof(u64),
 					 .with_addr = !!(fields & PERF_SAMPLE_ADDR) };
 
@@ -84,11 +87,12 @@ struct error *express_new(struct sampler *sampler, size_t ring_bytes, struct exp
 	for (int cpu = 0; cpu < express->cpu_count; cpu++) {
 		struct express_state *state = (struct express_state *)express->states.items + cpu;
 
-		express->rings[cpu] = (struct ring){ .head = &state->head,
-						     .tail = &state->tail,
-						     .data = (char *)express->words.items + cpu * size,
-						     .size = size,
-						     .fd = -1 };
+		express->rings[cpu] =
+			(struct ring){ .head = &state->head,
+				       .tail = &state->tail,
+				       .data = (char *)express->words.items + cpu * size,
+				       .size = size,
+				       .fd = -1 };
 	}
 	sampler->program = bpf_program__fd(express->bpf->progs.write_sample);
 	sampler->own_rings = express->rings;

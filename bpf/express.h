@@ -16,7 +16,8 @@ bool express_suits(const struct sampler *sampler, u64 columns);
  * Sets the sampler's `program` and `own_rings`. A filter may tail-call the program. `ring_bytes` is
  * a power of two, or 0 to choose.
  */
-struct error *express_new(struct sampler *sampler, size_t ring_bytes, struct express **out) MUST_USE;
+struct error *express_new(struct sampler *sampler, size_t ring_bytes, struct express **out)
+	MUST_USE;
 void express_free(struct express *express);
 DEFINE_AUTO(express)
 

@@ -22,14 +22,16 @@ static struct error *begin_choice(struct record_plan *plan, const text_vec *own_
 static void end_choice(struct record_plan *plan)
 {
 	while (plan->events.count < plan->list.specs.count)
-		vec_push(&plan->events, (struct planned_event){ .choice = plan->filters.count - 1,
-								.filter = vec_last(&plan->filters) });
+		vec_push(&plan->events,
+			 (struct planned_event){ .choice = plan->filters.count - 1,
+						 .filter = vec_last(&plan->filters) });
 }
 
 static bool has_event(const struct event_list *list, enum event_kind kind)
 {
 	vec_for_each(spec, &list->specs) {
-		if (spec->event.kind == kind && (kind != EVENT_PERF || event_measures_time(&spec->event)))
+		if (spec->event.kind == kind &&
+		    (kind != EVENT_PERF || event_measures_time(&spec->event)))
 			return true;
 	}
 	return false;
@@ -68,12 +70,14 @@ static struct error *check_memory_terms(const struct planned_event *event)
 	const char *term = filter_term_beyond_faults(event->filter);
 
 	if (row->kind == EVENT_MEM_FAULTS && term)
-		return error_hint(error_usage("the filter reads %s, which mem-faults cannot tell", term),
-				  "it needs a precise memory event: AMD IBS (ibs_op) or Intel PEBS (mem-loads)");
+		return error_hint(
+			error_usage("the filter reads %s, which mem-faults cannot tell", term),
+			"it needs a precise memory event: AMD IBS (ibs_op) or Intel PEBS (mem-loads)");
 	if (row->kind == EVENT_PERF && row->type == PERF_TYPE_SOFTWARE &&
 	    filter_wants_memory_event(event->filter))
-		log_warn("%s tells nothing of memory accesses; without -e, trc picks an event that does",
-			 row->name);
+		log_warn(
+			"%s tells nothing of memory accesses; without -e, trc picks an event that does",
+			row->name);
 	return NULL;
 }
 

@@ -18,7 +18,8 @@ struct key_columns {
 	struct layout *layout;
 	const struct grouping *grouping;
 	size_t widths[MAX_SORT_KEYS];
-	const char *constants[MAX_SORT_KEYS]; /* the one value of a column that is left out, or NULL */
+	const char
+		*constants[MAX_SORT_KEYS]; /* the one value of a column that is left out, or NULL */
 	size_t rows; /* measured */
 };
 

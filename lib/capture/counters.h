@@ -31,8 +31,8 @@ void counters_free(struct counters *counters);
  * Opens the sideband on a thread and, if `sampled`, the samplers. A thread that is gone is no
  * error. With `at_exec` they start at its next exec.
  */
-struct error *counters_open_thread(struct counters *counters, int tid, bool sampled,
-				   bool at_exec) MUST_USE;
+struct error *counters_open_thread(struct counters *counters, int tid, bool sampled, bool at_exec)
+	MUST_USE;
 /* Opens whatever the target needs on whole CPUs, on each that is online and lacks it. */
 struct error *counters_open_cpus(struct counters *counters, bool *opened_any) MUST_USE;
 /* Closes the events that went offline with their CPU; the kernel does not bring them back. */

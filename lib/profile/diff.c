@@ -9,7 +9,8 @@ double diff_scale(const struct diff *diff)
 	u64 old_total = diff_metric(diff, DIFF_OLD)->total.weight;
 	u64 new_total = diff_metric(diff, DIFF_NEW)->total.weight;
 
-	return diff->normalize && old_total && new_total ? (double)old_total / (double)new_total : 1;
+	return diff->normalize && old_total && new_total ? (double)old_total / (double)new_total :
+							   1;
 }
 
 /* Each of `weight` occurrences had one chance in a period of being sampled: none at period 1. */
@@ -58,7 +59,9 @@ bool diff_match_metric(struct diff *diff)
 	int best = 0;
 
 	vec_for_each(metric, &new->metrics) {
-		int score = metric->selected && wanted->selected ? likeness(old, wanted, new, metric) : 0;
+		int score = metric->selected && wanted->selected ?
+				    likeness(old, wanted, new, metric) :
+				    0;
 
 		if (score > best) {
 			best = score;

@@ -25,7 +25,8 @@ static inline const struct metric *diff_metric(const struct diff *diff, int side
 /* What changes are a share of: the old total, or the new one if there was nothing. */
 static inline u64 diff_whole(const struct diff *diff)
 {
-	return diff_metric(diff, DIFF_OLD)->total.weight ?: diff_metric(diff, DIFF_NEW)->total.weight;
+	return diff_metric(diff, DIFF_OLD)->total.weight ?:
+							   diff_metric(diff, DIFF_NEW)->total.weight;
 }
 
 /* What new weights are multiplied by before they are compared: 1 unless the diff normalizes. */

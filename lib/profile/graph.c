@@ -20,7 +20,8 @@ struct builder {
 	const struct graph_options *options;
 	VEC(struct member) members;
 	VEC(struct candidate) branches;
-	u32_vec places; /* by branch: where in `next` its next member goes, plus 1; 0 if it is cut */
+	u32_vec places; /* by branch: where in `next` its next member goes, plus 1; 0 if it is cut
+			 */
 	graph_start_vec level, next; /* the members of a level's nodes, node after node */
 	u32_vec sizes; /* by node, counted from the root: how many members it has */
 };
@@ -35,7 +36,7 @@ static void offer(struct builder *builder, u32 node, struct cost cost)
 		return;
 	if (!*group) {
 		struct candidate fresh = { { .function = site->function, .inlined = true },
-					.index = builder->branches.count };
+					   .index = builder->branches.count };
 
 		*group = vec_push(&builder->branches, fresh) + 1;
 	}
@@ -85,7 +86,8 @@ static void split(struct builder *builder, u32 parent)
 	vec_extend(&builder->places, builder->branches.count);
 	vec_for_each(branch, &builder->branches) {
 		graphs->groups.items[branch->node.function] = 0;
-		if (100 * (double)branch->node.total.weight >= options->least_percent * (double)whole)
+		if (100 * (double)branch->node.total.weight >=
+		    options->least_percent * (double)whole)
 			builder->branches.items[kept++] = *branch;
 	}
 	builder->branches.count = kept;

@@ -69,5 +69,6 @@ static inline const struct branch *graph_walk_node(const struct graph_walk *walk
 {
 	size_t depth = walk->path.count;
 
-	return &walk->graphs->nodes.items[up < depth ? walk->path.items[depth - 1 - up] : walk->root];
+	return &walk->graphs->nodes
+			.items[up < depth ? walk->path.items[depth - 1 - up] : walk->root];
 }

@@ -23,7 +23,8 @@ static u32 find_group(struct grouping *grouping, struct groups *groups, struct s
 	}
 	vec_extend(&groups->by_prefix, prefix + 1);
 	if (!groups->by_prefix.items[prefix]) {
-		groups->by_prefix.items[prefix] = vec_push(&groups->list, (struct group){ member, true }) + 1;
+		groups->by_prefix.items[prefix] =
+			vec_push(&groups->list, (struct group){ member, true }) + 1;
 		for (size_t i = 0; i < keys->count; i++)
 			vec_push(&groups->texts, texts[i]);
 	}
@@ -57,7 +58,8 @@ void grouping_init(struct grouping *grouping, const struct sort_keys *keys,
 
 u32 grouping_context(struct grouping *grouping, const struct profile *profile, u32 context)
 {
-	struct subject subject = { .profile = profile, .context = &profile->contexts.items[context] };
+	struct subject subject = { .profile = profile,
+				   .context = &profile->contexts.items[context] };
 
 	return find_group(grouping, &grouping->contexts, subject, context);
 }
@@ -86,7 +88,8 @@ int grouping_compare(const struct grouping *grouping, struct row_key a, struct r
 
 		if (first == second)
 			continue;
-		if (grouping->keys->items[key]->flags & KEY_NUMBER && strlen(first) != strlen(second))
+		if (grouping->keys->items[key]->flags & KEY_NUMBER &&
+		    strlen(first) != strlen(second))
 			return COMPARE(strlen(first), strlen(second));
 		return strcmp(first, second);
 	}

@@ -143,7 +143,8 @@ static void resolve(struct time_point *point, u64 first_ns, u64 last_ns)
 
 static int by_start(const void *a, const void *b)
 {
-	return COMPARE(((const struct time_range *)a)->from.ns, ((const struct time_range *)b)->from.ns);
+	return COMPARE(((const struct time_range *)a)->from.ns,
+		       ((const struct time_range *)b)->from.ns);
 }
 
 void times_resolve(struct times *times, u64 first_ns, u64 last_ns)

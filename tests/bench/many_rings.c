@@ -37,10 +37,13 @@ static struct error *run(struct simulation *simulation, struct sink *sink, size_
 {
 	u64 seed = 1, filling_ns = 0;
 
-	TRY(simulation_start(simulation, 256 * KIB, sink, &(struct pipeline_options){ .threads = threads }));
-	decoder_add_mapping(simulation->decoder,
-			    &(struct mapped_file){ .pid = 1000, .start = 0x400000, .size = 4 * PLACES,
-						   .path = "/simulated", .executable = true });
+	TRY(simulation_start(simulation, 256 * KIB, sink,
+			     &(struct pipeline_options){ .threads = threads }));
+	decoder_add_mapping(simulation->decoder, &(struct mapped_file){ .pid = 1000,
+									.start = 0x400000,
+									.size = 4 * PLACES,
+									.path = "/simulated",
+									.executable = true });
 	for (u64 written = 0; written < SAMPLES; written += SAMPLES_PER_TURN) {
 		u64 start_ns = cpu_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -61,11 +64,13 @@ static struct error *run(struct simulation *simulation, struct sink *sink, size_
 int main(int argc, char **argv)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_WRONLY);
-	AUTO(trace_writer) struct trace_writer *writer =
+	AUTO(trace_writer)
+	struct trace_writer *writer =
 		trace_writer_new(null, "/dev/null", TRACE_DEFAULT_LEVEL, NULL);
 	AUTO_RELEASE(simulation) struct simulation simulation = { 0 };
-	AUTO(error) struct error *error =
-		run(&simulation, trace_writer_sink(writer), argc > 1 ? strtoul(argv[1], NULL, 10) : 0);
+	AUTO(error)
+	struct error *error = run(&simulation, trace_writer_sink(writer),
+				  argc > 1 ? strtoul(argv[1], NULL, 10) : 0);
 
 	if (error)
 		fprintf(stderr, "%s\n", error->message);

@@ -67,8 +67,9 @@ TEST(a_stuck_worker_bounds_the_queue_and_the_rings_fill)
 	AUTO_RELEASE(simulation) struct simulation simulation = { 0 };
 	u64 written = 0, bytes = 0;
 
-	assert_ok(simulation_start(&simulation, RING, &checker.sink,
-				   &(struct pipeline_options){ .threads = 1, .queue_bytes = QUEUE }));
+	assert_ok(
+		simulation_start(&simulation, RING, &checker.sink,
+				 &(struct pipeline_options){ .threads = 1, .queue_bytes = QUEUE }));
 	for (int refusals = 0; (refusals < 100 || bytes < QUEUE / 2) && bytes <= MOST;) {
 		refusals = write_next(&simulation, &written) ? 0 : refusals + 1;
 		bytes = written * sizeof(struct simulated_sample);
