@@ -5,44 +5,43 @@
 load common
 load dotnet
 
-# examples FILE...: prints them, each ended by a form feed.
+# examples KIND FILE...: prints those of a kind, each ended by a form feed. The kind is what an
+# example needs besides root. A recording is of the whole system unless it has a command or a process.
 examples() {
-	awk 'function flush() { if (wanted) printf "%s\f", block; block = wanted = "" }
+	awk -v wanted="$1" '
+		function kind(text,    lines, i, options) {
+			gsub(/\\\n/, "", text)
+			for (i = split(text, lines, "\n"); i; i--) {
+				if (lines[i] !~ /(trc|perf) (record|runqlat|kprofile)/)
+					continue
+				options = lines[i]
+				if (!sub(/ -- .*/, "", options) && options !~ / -p /)
+					return "system"
+				if (options ~ / (-[a-zA-Z]*[aCG]|--all-cpus|--cpu|--cgroup)/)
+					return "system"
+			}
+			if (text ~ /^perf / || text ~ /\nperf /)
+				return "perf"
+			if (match(text, / -- (dotnet|node|\/usr\/bin\/python3) /))
+				return substr(text, RSTART + 4, RLENGTH - 5)
+			return "plain"
+		}
+		function flush() {
+			if (is_example && kind(block) == wanted)
+				printf "%s\f", block
+			block = is_example = ""
+		}
 		!/^    / { flush(); next }
-		{ block = block substr($0, 5) "\n" }
-		/^    (trc|perf) / { wanted = 1 }
-		END { flush() }' "$@"
-}
-
-# Errs towards yes: a recording is of the whole system unless it has a command or a process.
-traces_whole_system() {
-	local line
-	while read -r line; do
-		[[ $line =~ (trc|perf)\ (record|runqlat|kprofile) ]] || continue
-		[[ $line == *" -- "* || $line == *" -p "* ]] || return 0
-		[[ " ${line%% -- *} " =~ \ (-[a-zA-Z]*[aCG]|--all-cpus|--cpu|--cgroup) ]] && return 0
-	done <<<"${1//\\$'\n'/}"
-	return 1
-}
-
-# is_of_kind KIND EXAMPLE: a kind is what an example needs besides root.
-is_of_kind() {
-	if traces_whole_system "$2"; then
-		[[ $1 == system ]]
-	elif [[ $2 =~ (^|$'\n')perf\  ]]; then
-		[[ $1 == perf ]]
-	elif [[ $2 =~ \ --\ (dotnet|node|/usr/bin/python3)\  ]]; then
-		[[ $1 == "${BASH_REMATCH[1]##*/}" ]]
-	else
-		[[ $1 == plain ]]
-	fi
+		/^    (trc|perf) / { is_example = 1 }
+		{ sub(/--duration [0-9a-z]+/, "--duration 0.3"); block = block substr($0, 5) "\n" }
+		END { flush() }' "${@:2}"
 }
 
 # The program that examples speak of computes, allocates and writes. The process has USDT probes.
 provide_app() {
 	printf '%s\n' '#!/bin/sh' 'shares 30' 'xz -1 <app | wc -c' >app
 	chmod +x app
-	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.05; done'
+	start env LD_PRELOAD=libstdc++.so.6 sh -c 'while :; do sleep 0.02; done'
 	export pid=$!
 }
 
@@ -51,15 +50,14 @@ run_examples() {
 	local example ran=0
 	need_root
 	provide_app
-	examples "${@:2}" >all-examples
+	examples "$@" >chosen
 	while IFS= read -r -d $'\f' example; do
-		is_of_kind "$1" "$example" || continue
 		echo "$example"
-		bash -euo pipefail -c "$(sed -E 's/--duration [0-9a-z]+/--duration 0.3/' <<<"$example")" \
-			</dev/null >stdout 2>stderr || fail "exit status $?: $(<stderr)"
+		bash -euo pipefail -c "$example" </dev/null >stdout 2>stderr ||
+			fail "exit status $?: $(<stderr)"
 		refute_contains "$(<stderr)" "no sample"
 		ran=$((ran + 1))
-	done <all-examples
+	done <chosen
 	((ran)) || fail "found no examples"
 }
 
@@ -130,8 +128,8 @@ commands() {
 	done < <(grep -ohE 'trc(-[a-z]+)?(\*\*)?\([1-9]\)' README.md man/*.md | tr -d '*)' | tr '(' . | sort -u)
 	while read -r path; do
 		[[ -e $path ]] || fail "there is no file $path"
-	done < <(grep -ohE '\b(bpf|cmd|filter|format|lib|man|tests)/[A-Za-z0-9_./-]*[a-z]' \
-		README.md CHANGELOG.md man/trc-hacking.7.md | grep -v '^man/trc.1$')
+	done < <(grep -ohP '(?<![\w/])(bpf|cmd|filter|format|lib|man|tests)/[\w./-]*\w' \
+		README.md CHANGELOG.md man/trc-hacking.7.md)
 	for page in man/trc-*.md; do
 		grep -qF "($page)" README.md || fail "the README lacks $page"
 		page=$(basename "$page" .md)
@@ -152,12 +150,11 @@ commands() {
 }
 
 @test "examples of the whole system are told from the others" {
-	traces_whole_system "trc record -g"
-	traces_whole_system "trc runqlat 1 3"
-	traces_whole_system $'trc list\ntrc record -ga -- sleep 1'
-	traces_whole_system "trc kprofile -C 0 -- sleep 1"
-	run ! traces_whole_system $'trc record -g \\\n    -- ls'
-	run ! traces_whole_system "trc record -g -- ls -a"
+	local whole=$'    trc record -g\n\n    trc runqlat 1 3\n\n    trc list\n    trc record -ga -- sleep 1'
+	local own=$'    trc record -g -- ls -a\n\n    trc record -g \\\n        -p 1'
+	assert_equal "$(examples plain <<<"$whole")$(examples system <<<"$own")" ""
+	assert_equal "$(examples system <<<"$whole" | tr -cd '\f')" $'\f\f\f'
+	assert_equal "$(examples plain <<<"$own" | tr -cd '\f')" $'\f\f'
 }
 
 @test "the examples of the README and the commands' pages run" {
@@ -179,7 +176,7 @@ commands() {
 
 @test "the examples with Python run" {
 	need /usr/bin/python3
-	run_examples python3 "$ROOT"/man/*.md
+	run_examples /usr/bin/python3 "$ROOT"/man/*.md
 }
 
 @test "the examples with Node.js run" {
