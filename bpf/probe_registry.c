@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "lib/base/survivor.h"
 #include "lib/event/tracefs.h"
 
 #define GROUP_PREFIX "trc_"
@@ -44,50 +42,19 @@ static void remove_abandoned(const struct probe_registry *registry)
 	}
 }
 
-__attribute__((noreturn)) static void run_helper(const struct probe_registry *registry,
-						 int lifeline)
+/* The kernel may still be closing trc's events. */
+static void remove_at_last(const void *group, int control)
 {
-	int control = fcntl(registry->control, F_DUPFD, 3);
-	sigset_t all;
-	char byte;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
-	prctl(PR_SET_NAME, "probe-cleanup");
-	dup2(lifeline, 0);
-	dup2(control, 1);
-	closefrom(2);
-	while (read(0, &byte, 1) > 0)
-		continue;
-	/* The kernel may still be closing trc's events. */
-	for (int i = 0; i < RETRIES && !remove_group(1, registry->group) && errno == EBUSY; i++)
+	for (int i = 0; i < RETRIES && !remove_group(control, group) && errno == EBUSY; i++)
 		usleep(RETRY_US);
-	_exit(0);
 }
 
-/* In a session of its own and as nobody's child, so that what ends trc's job spares it. */
 static struct error *start_helper(struct probe_registry *registry)
 {
-	int ends[2], status = 0;
+	struct survivor helper = { "probe-cleanup", registry->control, remove_at_last,
+				   registry->group };
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return error_errno("cannot make a pipe");
-	registry->lifeline = ends[1];
-
-	AUTO_CLOSE int lifeline = ends[0];
-	pid_t child = fork();
-
-	if (child == 0) {
-		setsid();
-		child = fork();
-		if (child == 0)
-			run_helper(registry, lifeline);
-		_exit(child < 0);
-	}
-	if (child > 0)
-		waitpid(child, &status, 0);
-	return child < 0 || status ? error_new("cannot start the process that cleans up probes") :
-				     NULL;
+	return survivor_start(&helper, &registry->lifeline);
 }
 
 static struct error *open_control(struct probe_registry *registry)

@@ -13,15 +13,22 @@ enum {
 	LONG_WAIT_NS = 10000000, /* one this long is always a sample of its own */
 	OWED_SHARE = 128, /* a thread's samples lack at most this part of its total */
 	LONG_RUN_NS = 200000, /* a task that holds a CPU this long is remembered */
+	LONGEST_SWITCH_NS = 50000,
 	TRACING_FRAMES = 6, /* the most that lie between a program and the scheduler */
 };
 
 /* Values of `out_ns` that are no time. */
 enum { OUT_UNSEEN, OUT_RUNNING, OUT_CLOSED };
 
+struct hrtimer {
+	__s64 _softexpires; /* NOLINT: the kernel's name */
+	void *function;
+} RELOCATED;
+
 struct thread {
 	__u64 out_ns; /* when it left its CPU */
 	__u64 delay_ns, arrivals; /* its sched_info then */
+	__u64 timer, expires_ns; /* of its cpu-clock, if that has stopped since */
 	bool blocked;
 	struct owed {
 		__u64 total_ns;
@@ -61,6 +68,7 @@ const volatile struct wait_config configs[WAIT_KINDS];
 __u64 start_ns, stop_ns; /* waits are cut to these */
 __u64 table_overflows;
 __u64 scheduler_start, scheduler_end; /* of its code; 0 if addresses are hidden */
+__u64 clock_function; /* what the timer of a cpu-clock calls; 0 likewise */
 static const struct thread unseen_thread;
 static struct open_wait open_wait;
 
@@ -235,6 +243,7 @@ static __always_inline struct thread *depart(const struct task_struct *task, boo
 	thread->delay_ns = task->sched_info.run_delay;
 	thread->arrivals = task->sched_info.pcount;
 	thread->blocked = blocked;
+	thread->timer = 0;
 	return thread;
 }
 
@@ -299,19 +308,59 @@ int waits_switch(const __u64 *args)
 	return 0;
 }
 
-/*
- * A thread's cpu-clock starts some way into the switch. Where it is recorded too, the wait lasts
- * until then, or every switch would lose that time from the thread's sum.
- */
-SEC("raw_tp/hrtimer_start")
-int waits_clock_start(void *ctx)
+/* The scheduler starts and stops timers of its own in a switch too. */
+static __always_inline bool is_clock_timer(const struct hrtimer *timer)
 {
-	struct cpu *cpu = this_cpu();
+	return !clock_function || (__u64)timer->function == clock_function;
+}
 
-	if (cpu && cpu->arriving == (__u64)current_task() && !cpu->clock_started) {
-		cpu->arrival_ns = bpf_ktime_get_ns();
-		cpu->clock_started = true;
+static __always_inline struct thread *current_thread(void)
+{
+	__u64 key = (__u64)current_task();
+
+	return bpf_map_lookup_elem(&threads, &key);
+}
+
+SEC("tp_btf/hrtimer_cancel")
+int waits_clock_stop(const __u64 *args)
+{
+	const struct hrtimer *timer = (void *)args[0];
+	struct thread *thread = is_clock_timer(timer) ? current_thread() : NULL;
+
+	if (thread && !thread->timer) {
+		thread->timer = (__u64)timer;
+		thread->expires_ns = timer->_softexpires;
 	}
+	return 0;
+}
+
+/*
+ * A thread's cpu-clock stops and starts some way into a switch. Where it is recorded too, a wait is
+ * the time by which its timer was put off, or each switch would add an error to the thread's sum.
+ */
+SEC("tp_btf/hrtimer_start")
+int waits_clock_start(const __u64 *args)
+{
+	const struct hrtimer *timer = (void *)args[0];
+	struct cpu *cpu = is_clock_timer(timer) ? this_cpu() : NULL;
+
+	if (!cpu || cpu->arriving != (__u64)current_task() || cpu->clock_started)
+		return 0;
+	cpu->arrival_ns = bpf_ktime_get_ns();
+	cpu->clock_started = true;
+
+	struct thread *thread = current_thread();
+
+	/* On another CPU it has another timer. */
+	if (!thread || thread->timer != (__u64)timer)
+		return 0;
+
+	__u64 out_ns = thread->out_ns;
+	__u64 stopped_ns = cpu->arrival_ns - (timer->_softexpires - thread->expires_ns);
+
+	/* If it is further off, the timer has served another thread meanwhile. */
+	if (stopped_ns - out_ns + LONGEST_SWITCH_NS < 2 * LONGEST_SWITCH_NS)
+		__sync_val_compare_and_swap(&thread->out_ns, out_ns, stopped_ns);
 	return 0;
 }
 
@@ -485,8 +534,10 @@ SEC("syscall")
 int waits_locate(void *ctx)
 {
 	char start[] = "__sched_text_start", end[] = "__sched_text_end";
+	char clock[] = "perf_swevent_hrtimer";
 
 	bpf_kallsyms_lookup_name(start, sizeof(start), 0, &scheduler_start);
 	bpf_kallsyms_lookup_name(end, sizeof(end), 0, &scheduler_end);
+	bpf_kallsyms_lookup_name(clock, sizeof(clock), 0, &clock_function);
 	return 0;
 }

@@ -115,6 +115,7 @@ static struct error *prepare(struct producer *producer, struct producer_host *ho
 	bpf_program__set_autoload(bpf->progs.waits_waking,
 				  bpf->rodata->configs[WAIT_BLOCKED].wanted);
 	bpf_program__set_autoload(bpf->progs.waits_clock_start, has_task_timers(host));
+	bpf_program__set_autoload(bpf->progs.waits_clock_stop, has_task_timers(host));
 	bpf_map__set_max_entries(bpf->maps.threads, 2 * count_threads() + SPARE_THREADS);
 	TRY(sender_load(&waits->sender, host, events, count, waits->resume));
 	return loader_run(bpf->progs.waits_locate);
@@ -143,6 +144,7 @@ static struct error *attach(struct producer *producer)
 	struct links *links = &waits->sender.links;
 	const struct waits_bpf *bpf = waits->bpf;
 	const struct bpf_program *hooks[] = { bpf->progs.waits_waking, bpf->progs.waits_clock_start,
+					      bpf->progs.waits_clock_stop,
 					      bpf->progs.waits_switch };
 
 	TRY(selection_attach(&waits->sender.selection));

@@ -91,6 +91,8 @@ static struct error *open_capture(struct recorder *recorder)
 						    .wire_bytes = recorder->producers.wire_bytes,
 						    .ring_bytes = options->ring_bytes,
 						    .lag_ns = recorder->producers.lag_ns,
+						    .listener = { producers_thread_named,
+								  &recorder->producers },
 						    .delayed = options->delay_ns },
 			 &recorder->capture));
 	recorder->producers.capture = recorder->capture;

@@ -147,6 +147,16 @@ struct error *producers_run(struct producers *producers, enum producer_step step
 	return error;
 }
 
+void producers_thread_named(void *context, int pid, const char *name)
+{
+	struct producers *producers = context;
+
+	vec_for_each(producer, &producers->all) {
+		if ((*producer)->thread_named)
+			(*producer)->thread_named(*producer, pid, name);
+	}
+}
+
 void producers_count(struct producers *producers)
 {
 	vec_for_each(producer, &producers->all) {

@@ -24,5 +24,7 @@ struct producers {
 struct error *producers_prepare(struct producers *producers) MUST_USE;
 /* Calls that step of each. PRODUCERS_STOP reaches them all, even after an error. */
 struct error *producers_run(struct producers *producers, enum producer_step step) MUST_USE;
+/* For a name_listener, whose context is the producers. */
+void producers_thread_named(void *context, int pid, const char *name);
 void producers_count(struct producers *producers);
 void producers_release(struct producers *producers);

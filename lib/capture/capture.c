@@ -200,6 +200,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->options = *options;
 	capture->relay = relay_to(NULL);
 	capture->watch.tasks = target->scope == TARGET_TASKS;
+	capture->watch.listener = options->listener;
 	vec_for_each(event, &options->recording->events)
 		capture->columns |= event->columns;
 	/* Where it is allowed. Among a thousand busy threads, trc would get too little time. */

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "lib/capture/sampler.h"
+#include "lib/capture/watch.h"
 #include "lib/model/batch.h"
 
 struct capture;
@@ -22,6 +23,7 @@ struct capture_options {
 	size_t wire_bytes; /* the room in each ring that producers need */
 	size_t ring_bytes; /* from -m, a power of two; 0 to choose */
 	u64 lag_ns; /* how long to wait for records from user space */
+	struct name_listener listener;
 	bool delayed; /* sampling waits for capture_start() */
 };
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
+#include "lib/base/status.h"
 
 static void list_numbered(const char *path, int_vec *numbers)
 {
@@ -34,38 +34,30 @@ void proc_list_threads(int pid, int_vec *tids)
 	list_numbered(path, tids);
 }
 
-/* What follows a label in a status file. Names cannot pass for labels: newlines are escaped. */
-static const char *status_value(const char *status, const char *label)
-{
-	const char *line = status ? strstr(status, label) : NULL;
-
-	return line ? line + strlen(label) : "";
-}
-
 static bool status_runs(const char *status)
 {
-	return status && !strchr("ZX", *status_value(status, "\nState:\t"));
+	return status && !strchr("ZX", *status_value(status, "State"));
 }
 
 int proc_process_of(int tid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = status_read(tid);
 
-	return (int)strtol(status_value(status, "\nTgid:"), NULL, 10);
+	return (int)status_number(status, "Tgid", 0);
 }
 
 bool proc_thread_runs(int tid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = status_read(tid);
 
 	return status_runs(status);
 }
 
 bool proc_process_runs(int pid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", pid);
+	AUTO_FREE char *status = status_read(pid);
 
-	return status_runs(status) || strtol(status_value(status, "\nThreads:"), NULL, 10) > 1;
+	return status_runs(status) || status_number(status, "Threads", 0) > 1;
 }
 
 bool proc_read_stat(int tid, struct proc_stat *stat)

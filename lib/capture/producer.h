@@ -82,6 +82,8 @@ struct producer {
 	/* Called when a watched descriptor is readable, and some ten times a second. Never waits.
 	 */
 	struct error *(*poll)(struct producer *producer);
+	/* A thread of the target has been given a name. It may come after stop() too. */
+	void (*thread_named)(struct producer *producer, int pid, const char *name);
 	/*
 	 * Sets the running `count` and `lost` of its events in the recording. A record that
 	 * bpf_perf_event_output() refused is the producer's to count. The host keeps the others.

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "lib/base/file.h"
+#include "lib/base/status.h"
 
 /* A thread is still sampled after its exit record, while the kernel takes it apart. */
 #define EXIT_GRACE_NS (2 * NS_PER_SEC)
@@ -165,13 +165,11 @@ void task_read_creds(struct task *task, u64 time_ns)
 	if (task->creds_ns && time_ns < task->creds_ns + CREDS_LIFETIME_NS)
 		return;
 
-	AUTO_FREE char *status = file_read_text("/proc/%d/task/%d/status", task->pid, task->tid);
-	const char *uid = status ? strstr(status, "\nUid:") : NULL;
-	const char *gid = status ? strstr(status, "\nGid:") : NULL;
+	AUTO_FREE char *status = status_read(task->tid);
 
-	if (uid && gid) {
-		task->uid = strtoul(uid + strlen("\nUid:"), NULL, 10);
-		task->gid = strtoul(gid + strlen("\nGid:"), NULL, 10);
+	if (status_number(status, "Tgid", -1) == task->pid) {
+		task->uid = status_number(status, "Uid", 0);
+		task->gid = status_number(status, "Gid", 0);
 	} else if (!task->creds_ns) {
 		/* Without BPF the recorder is an ordinary user, who can trace only their own. */
 		task->uid = getuid();

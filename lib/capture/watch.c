@@ -13,6 +13,12 @@ struct task_record {
 	u64 time_ns;
 };
 
+struct comm_record {
+	struct perf_event_header header;
+	s32 pid, tid;
+	char name[];
+};
+
 void watch_release(struct watch *watch)
 {
 	vec_release(&watch->forks);
@@ -75,6 +81,9 @@ static void observe_task(struct watch *watch, const struct perf_event_header *re
 
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		forget_detached(watch, task->pid);
+	if (record->type == PERF_RECORD_COMM && watch->listener.call)
+		watch->listener.call(watch->listener.context, task->pid,
+				     ((const struct comm_record *)record)->name);
 	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
 	    task->pid <= 0)
 		return;

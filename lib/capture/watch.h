@@ -11,9 +11,16 @@ struct task_event {
 
 typedef VEC(struct task_event) task_event_vec;
 
+/* Hears of each new name of a thread, if the target is tasks. */
+struct name_listener {
+	void (*call)(void *context, int pid, const char *name);
+	void *context;
+};
+
 /* A zeroed watch has seen nothing. Its owner empties the lists as it deals with them. */
 struct watch {
 	bool tasks; /* the target is tasks and their descendants */
+	struct name_listener listener;
 	bool wants_forks;
 	task_event_vec forks;
 	/* Processes that the kernel reported as gone and that run on, as after a setuid exec. */

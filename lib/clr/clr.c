@@ -1,10 +1,12 @@
 #include "lib/clr/clr.h"
 
 #include <sys/epoll.h>
+#include <unistd.h>
 
+#include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/capture/proc.h"
-#include "lib/clr/port.h"
+#include "lib/clr/gate.h"
 #include "lib/clr/runtime.h"
 #include "lib/model/batch.h"
 
@@ -13,17 +15,25 @@
 #define WAIT_AT_START_NS (2 * NS_PER_SEC)
 #define WAIT_AT_END_NS (60 * NS_PER_SEC)
 #define SURVEY_NS (50 * NS_PER_MS)
+#define SEARCH_NS (500 * NS_PER_MS)
+#define LINGER_NS (5 * NS_PER_SEC) /* for the samples that still need a dead runtime's names */
+
+#define STUB_VARIABLE "DOTNET_PerfMapStubGranularity"
+/* Every runtime names its threads, also one that is linked into its program. */
+#define THREAD_PREFIX ".NET "
+/* Asked for names before this thread exists, a runtime would walk tables that it has yet to make.
+ */
+#define READY_THREAD ".NET Finalizer"
 
 struct clr {
 	struct producer producer;
 	struct producer_host *host;
 	VEC(struct clr_subscription) subscriptions;
 	VEC(struct clr_runtime *) runtimes;
-	struct clr_port *port; /* for a launched command with clr: events */
+	struct clr_gate *gate; /* for a launched command with clr: events */
 	int epoll;
-	bool asked_for_names; /* through the command's environment */
-	bool started, heard_from_any;
-	u64 next_survey_ns;
+	bool started, stopped, heard_from_any;
+	u64 next_survey_ns, next_search_ns;
 };
 
 static struct clr *clr_of(struct producer *producer)
@@ -58,49 +68,49 @@ static struct error *subscribe(struct clr *clr, const struct producer_event *eve
 	return NULL;
 }
 
-/* A request for names could come only once the runtime is up, and would miss a short run. */
-static struct error *prepare_command(struct clr *clr)
+static void begin_sessions(struct clr *clr, struct clr_runtime *runtime)
 {
-	struct producer_host *host = clr->host;
-	const char *ports = getenv("DOTNET_DiagnosticPorts");
-
-	clr->asked_for_names =
-		!getenv("DOTNET_PerfMapEnabled") && !getenv("COMPlus_PerfMapEnabled");
-	if (clr->asked_for_names)
-		host->setenv(host, "DOTNET_PerfMapEnabled", "1");
-	/* Only the jitdump names precompiled code, and .NET 10 ends it at its first block of stubs.
-	 */
-	if (clr->asked_for_names && !getenv("DOTNET_PerfMapStubGranularity"))
-		host->setenv(host, "DOTNET_PerfMapStubGranularity", "2");
-	if (!clr->subscriptions.count)
-		return NULL;
-	TRY(clr_port_new(clr->epoll, &clr->port));
-
-	AUTO_FREE char *value =
-		xasprintf("%s%s%s", ports ?: "", ports ? ";" : "", clr_port_path(clr->port));
-
-	host->setenv(host, "DOTNET_DiagnosticPorts", value);
-	return NULL;
+	if (runtime->in_target)
+		vec_for_each(subscription, &clr->subscriptions)
+			clr_runtime_subscribe(runtime, subscription);
 }
 
-static struct clr_runtime *find_by_pid(const struct clr *clr, int pid)
+/* The process's runtime, or NULL. One outside the target is only told to resume. */
+static struct clr_runtime *meet(struct clr *clr, int pid, bool in_target)
 {
-	vec_for_each(runtime, &clr->runtimes)
-		if ((*runtime)->process.pid == pid)
-			return *runtime;
-	return NULL;
-}
-
-static void add_if_runtime(struct clr *clr, int pid)
-{
-	if (!pid || find_by_pid(clr, pid))
-		return;
+	vec_for_each(known, &clr->runtimes)
+		if ((*known)->process.pid == pid && !(*known)->gone_ns)
+			return *known;
 
 	AUTO(clr_runtime) struct clr_runtime *runtime = clr_runtime_new(pid, clr->epoll);
 
-	runtime->in_target = clr_process_find_socket(&runtime->process);
-	if (runtime->in_target)
-		vec_push(&clr->runtimes, MOVE(runtime));
+	if (!clr_process_find_socket(&runtime->process))
+		return NULL;
+	runtime->in_target = in_target;
+	clr->heard_from_any |= in_target;
+	if (clr->started)
+		begin_sessions(clr, runtime);
+	if (clr->gate)
+		clr_runtime_ask(runtime, IPC_RESUME_RUNTIME);
+	vec_push(&clr->runtimes, MOVE(runtime));
+	return vec_last(&clr->runtimes);
+}
+
+static struct clr_runtime *meet_descendant(struct clr *clr, int pid)
+{
+	const struct target *target = clr->host->target;
+
+	return meet(clr, pid, !target->no_inherit || target_has_task(target, pid));
+}
+
+static void ask_for_names(struct clr_runtime *runtime)
+{
+	if (!runtime->in_target || runtime->asked_for_names)
+		return;
+	runtime->asked_for_names = true;
+	runtime->owns_names = !clr_process_names_its_code(&runtime->process);
+	if (runtime->owns_names)
+		clr_runtime_ask(runtime, IPC_ENABLE_PERF_MAP);
 }
 
 static struct error *find_running(struct clr *clr)
@@ -108,16 +118,24 @@ static struct error *find_running(struct clr *clr)
 	const struct target *target = clr->host->target;
 
 	vec_for_each(pid, &target->pids)
-		add_if_runtime(clr, *pid);
+		meet(clr, *pid, true);
 	vec_for_each(tid, &target->tids)
-		add_if_runtime(clr, proc_process_of(*tid));
-	clr->heard_from_any = clr->runtimes.count;
+		meet(clr, proc_process_of(*tid), true);
 	if (clr->subscriptions.count && !clr->runtimes.count)
 		return error_hint(
 			error_new("the target has no .NET diagnostics socket"),
 			"It must be a .NET process of yours, or you root, and not run with "
 			"DOTNET_EnableDiagnostics=0.");
 	return NULL;
+}
+
+/* The runtime's own launcher, or the one that is built for a program. */
+static bool is_dotnet(const char *command)
+{
+	AUTO_FREE char *settings = xasprintf("%s.runtimeconfig.json", command);
+
+	return strcmp(path_basename(command), "dotnet") == 0 ||
+	       (strchr(command, '/') && access(settings, F_OK) == 0);
 }
 
 static struct error *prepare(struct producer *producer, struct producer_host *host,
@@ -130,52 +148,12 @@ static struct error *prepare(struct producer *producer, struct producer_host *ho
 	clr->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (clr->epoll < 0)
 		return error_errno("cannot make an epoll set");
-	return host->target->launched ? prepare_command(clr) : find_running(clr);
-}
-
-static void begin_sessions(struct clr *clr, struct clr_runtime *runtime)
-{
-	if (runtime->in_target)
-		vec_for_each(subscription, &clr->subscriptions)
-			clr_runtime_subscribe(runtime, subscription);
-}
-
-/* A caller outside the target is asked for nothing, but it must not be left waiting. */
-static struct clr_runtime *welcome(struct clr *clr, const struct clr_call *call)
-{
-	const struct target *target = clr->host->target;
-	struct clr_runtime *runtime = clr_runtime_new(call->pid, clr->epoll);
-	int command = target->pids.items[0];
-
-	memcpy(runtime->cookie, call->cookie, sizeof(runtime->cookie));
-	runtime->in_target =
-		call->pid == command ||
-		(!target->no_inherit && clr_process_descends_from(&runtime->process, command));
-	runtime->owns_names = runtime->in_target && clr->asked_for_names;
-	if (!runtime->in_target && !target->no_inherit)
-		log_warn(".NET process %d is not below the command: its events are left out",
-			 call->pid);
-	clr->heard_from_any |= runtime->in_target;
-	if (clr->started)
-		begin_sessions(clr, runtime);
-	clr_runtime_ask(runtime, IPC_RESUME_RUNTIME);
-	vec_push(&clr->runtimes, runtime);
-	return runtime;
-}
-
-static void take_calls(struct clr *clr)
-{
-	for (struct clr_call call; clr->port && clr_port_take(clr->port, &call);) {
-		struct clr_runtime *caller = NULL;
-
-		vec_for_each(runtime, &clr->runtimes)
-			if ((*runtime)->process.pid == call.pid &&
-			    memcmp((*runtime)->cookie, call.cookie, sizeof(call.cookie)) == 0)
-				caller = *runtime;
-		caller = caller ?: welcome(clr, &call);
-		close_cleanup(&caller->spare);
-		caller->spare = call.fd;
-	}
+	if (!host->target->launched)
+		return find_running(clr);
+	/* Only the jitdump names precompiled code, and .NET 10 ends it at a block of stubs. */
+	if ((count || is_dotnet(host->target->command[0])) && !getenv(STUB_VARIABLE))
+		host->setenv(host, STUB_VARIABLE, "2");
+	return count ? clr_gate_new(host, &clr->gate) : NULL;
 }
 
 /* Returns whether any runtime owes an answer. What goes wrong with one ends only its events. */
@@ -183,7 +161,6 @@ static bool step(struct clr *clr, u64 patience_ns)
 {
 	bool busy = false;
 
-	take_calls(clr);
 	vec_for_each(runtime, &clr->runtimes) {
 		AUTO(error) struct error *error = clr_runtime_step(*runtime, patience_ns);
 
@@ -208,21 +185,26 @@ static void step_until_idle(struct clr *clr, u64 limit_ns, u64 patience_ns)
 static struct error *attach(struct producer *producer)
 {
 	struct clr *clr = clr_of(producer);
-	const struct target *target = clr->host->target;
 
 	clr->host->watch(clr->host, clr->epoll);
-	vec_for_each(runtime, &clr->runtimes) {
-		(*runtime)->owns_names = !clr_process_names_its_code(&(*runtime)->process);
-		if ((*runtime)->owns_names)
-			clr_runtime_ask(*runtime, IPC_ENABLE_PERF_MAP);
-	}
+	vec_for_each(runtime, &clr->runtimes)
+		ask_for_names(*runtime);
 	step_until_idle(clr, WAIT_AT_START_NS, PATIENCE_NS);
-	if (target->launched && clr->asked_for_names && !clr->port) {
-		/* Should the command turn out to be a runtime, this clears up after it. */
-		vec_push(&clr->runtimes, clr_runtime_new(target->pids.items[0], clr->epoll));
-		vec_last(&clr->runtimes)->owns_names = true;
-	}
 	return NULL;
+}
+
+static void thread_named(struct producer *producer, int pid, const char *name)
+{
+	struct clr *clr = clr_of(producer);
+	struct clr_runtime *runtime = starts_with(name, THREAD_PREFIX) && !clr->stopped ?
+					      meet_descendant(clr, pid) :
+					      NULL;
+
+	if (!runtime)
+		return;
+	if (strcmp(name, READY_THREAD) == 0)
+		ask_for_names(runtime);
+	step(clr, PATIENCE_NS);
 }
 
 static struct error *start(struct producer *producer)
@@ -242,24 +224,44 @@ static struct error *start(struct producer *producer)
 
 static void survey(struct clr *clr)
 {
+	size_t kept = 0;
+
 	vec_for_each(each, &clr->runtimes) {
 		struct clr_runtime *runtime = *each;
 
-		/* Events come late, by when a thread in a container may have taken its id with it.
-		 */
-		if (runtime->process.inner_pid != runtime->process.pid)
+		/* Events come late, by when a thread in a container may have taken its id along. */
+		if (runtime->session_count && runtime->process.inner_pid != runtime->process.pid)
 			clr_process_survey_threads(&runtime->process);
-		if (runtime->spare >= 0 && clr_runtime_is_gone(runtime))
-			close_cleanup(&runtime->spare);
+		if (!runtime->gone_ns && clr_runtime_is_gone(runtime))
+			runtime->gone_ns = now_ns();
+		if (runtime->gone_ns && now_ns() - runtime->gone_ns > LINGER_NS)
+			clr_runtime_free(runtime);
+		else
+			clr->runtimes.items[kept++] = runtime;
 	}
+	clr->runtimes.count = kept;
+}
+
+/* No runtime may be left waiting because the record of its thread's name never came. */
+static void search(struct clr *clr)
+{
+	AUTO_VEC int_vec pids = { 0 };
+
+	clr_gate_list(clr->gate, &pids);
+	vec_for_each(pid, &pids)
+		meet_descendant(clr, *pid);
 }
 
 static struct error *poll_runtimes(struct producer *producer)
 {
 	struct clr *clr = clr_of(producer);
 
+	if (clr->gate && now_ns() >= clr->next_search_ns) {
+		search(clr);
+		clr->next_search_ns = now_ns() + SEARCH_NS;
+	}
 	step(clr, PATIENCE_NS);
-	if (clr->subscriptions.count && now_ns() >= clr->next_survey_ns) {
+	if (now_ns() >= clr->next_survey_ns) {
 		survey(clr);
 		clr->next_survey_ns = now_ns() + SURVEY_NS;
 	}
@@ -287,12 +289,12 @@ static struct error *stop(struct producer *producer)
 {
 	struct clr *clr = clr_of(producer);
 
-	clr->started = false;
+	clr->stopped = true;
 	vec_for_each(subscription, &clr->subscriptions)
 		subscription->end_ns = now_ns();
 	vec_for_each(runtime, &clr->runtimes) {
 		clr_runtime_unsubscribe(*runtime);
-		if ((*runtime)->owns_names && (*runtime)->process.socket_file >= 0)
+		if ((*runtime)->owns_names && !(*runtime)->gone_ns)
 			clr_runtime_ask(*runtime, IPC_DISABLE_PERF_MAP);
 	}
 	step_until_idle(clr, WAIT_AT_END_NS, PATIENCE_AT_END_NS);
@@ -310,8 +312,8 @@ static void clr_free(struct producer *producer)
 		clr_runtime_free(*runtime);
 	vec_release(&clr->runtimes);
 	vec_release(&clr->subscriptions);
-	if (clr->port)
-		clr_port_free(clr->port);
+	if (clr->gate)
+		clr_gate_free(clr->gate);
 	close_cleanup(&clr->epoll);
 	free(clr);
 }
@@ -326,6 +328,7 @@ struct producer *clr_producer_new(void)
 		.attach = attach,
 		.start = start,
 		.poll = poll_runtimes,
+		.thread_named = thread_named,
 		.count = count,
 		.stop = stop,
 		.free = clr_free,

@@ -6,12 +6,10 @@
 #include "lib/clr/layouts.h"
 
 #define MAGIC "DOTNET_IPC_V1"
-#define GREETING_MAGIC "ADVR_V1"
 
 enum {
 	SERVER_SET = 0xff,
 	SERVER_OK = 0x00,
-	GREETING_SIZE = 34,
 	FORMAT_NETTRACE = 1,
 	PERF_MAP_AND_JITDUMP = 1,
 	BUFFER_MIB = 256, /* the most that the runtime holds back; it allocates as it needs */
@@ -101,18 +99,6 @@ struct error *ipc_receive_reply(struct ipc_connection *connection, struct ipc_re
 	       MIN(header.size - sizeof(header), sizeof(reply->value)));
 	if (header.command != SERVER_OK)
 		reply->failure = (u32)reply->value ?: UINT32_MAX;
-	return NULL;
-}
-
-struct error *ipc_receive_greeting(struct ipc_connection *connection, u8 cookie[IPC_COOKIE_SIZE],
-				   bool *done)
-{
-	TRY(receive(connection, GREETING_SIZE, done));
-	if (!*done)
-		return NULL;
-	if (memcmp(connection->received.data, GREETING_MAGIC, sizeof(GREETING_MAGIC)) != 0)
-		return error_new("its greeting is malformed");
-	memcpy(cookie, connection->received.data + sizeof(GREETING_MAGIC), IPC_COOKIE_SIZE);
 	return NULL;
 }
 

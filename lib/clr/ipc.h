@@ -16,8 +16,6 @@ enum ipc_command {
 
 #define IPC_UNKNOWN_COMMAND 0x80131385U
 
-enum { IPC_COOKIE_SIZE = 16 };
-
 struct ipc_request {
 	enum ipc_command command;
 	u64 session; /* to stop */
@@ -40,11 +38,8 @@ struct ipc_connection {
 void ipc_connection_release(struct ipc_connection *connection);
 
 struct error *ipc_send(int fd, const struct ipc_request *request) MUST_USE;
-/* These read nothing past the message, and set *done once all of it has arrived. */
+/* Reads nothing past the message, and sets *done once all of it has arrived. */
 struct error *ipc_receive_reply(struct ipc_connection *connection, struct ipc_reply *reply,
 				bool *done) MUST_USE;
-/* A runtime that connects to a port says first which one it is. */
-struct error *ipc_receive_greeting(struct ipc_connection *connection, u8 cookie[IPC_COOKIE_SIZE],
-				   bool *done) MUST_USE;
 /* The process at the other end, in trc's pid namespace, or 0. */
 int ipc_peer(int fd);

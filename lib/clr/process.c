@@ -10,27 +10,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
+#include "lib/base/status.h"
 #include "lib/capture/proc.h"
 #include "lib/clr/ipc.h"
 #include "lib/event/directory.h"
 
-#define CORE_LIBRARY "[System.Private.CoreLib]"
-#define FIRST_STUB "<JIT_CopiedWriteBarriers>"
-
-enum { MAX_PROC_FILE = 64 << 20, MAX_ANCESTORS = 4096 };
-
-/* The last number on a line of a task's status file, or 0. */
-static long status_number(int tid, const char *label)
-{
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-	char *line = status ? strstr(status, label) : NULL;
-
-	if (!line)
-		return 0;
-	line[1 + strcspn(line + 1, "\n")] = '\0';
-	return strtol(strrchr(line, '\t') ?: "", NULL, 10);
-}
+enum { MAX_PROC_FILE = 64 << 20 };
 
 static bool read_proc_file(int pid, const char *name, struct buf *out)
 {
@@ -40,41 +25,45 @@ static bool read_proc_file(int pid, const char *name, struct buf *out)
 	return fd >= 0 && fd_read_all(fd, out, MAX_PROC_FILE);
 }
 
-/* The value of a variable, given as "NAME=", when the process started; to be freed. Or NULL. */
-static char *read_variable(int pid, const char *prefix)
+char *clr_process_variable(int pid, const char *name)
 {
 	AUTO_RELEASE(buf) struct buf all = { 0 };
 
 	if (!read_proc_file(pid, "environ", &all))
 		return NULL;
 	for (const char *at = buf_cstr(&all); at < all.data + all.size; at += strlen(at) + 1)
-		if (starts_with(at, prefix) && at[strlen(prefix)])
-			return xstrdup(at + strlen(prefix));
+		if (starts_with(at, name) && at[strlen(name)] == '=' && at[strlen(name) + 1])
+			return xstrdup(at + strlen(name) + 1);
 	return NULL;
 }
 
 /* The directory that a variable names, or /tmp, as the process sees it. No link leads out. */
 static int open_directory(int pid, const char *variable)
 {
-	AUTO_FREE char *value = read_variable(pid, variable);
+	AUTO_FREE char *value = clr_process_variable(pid, variable);
 	AUTO_FREE char *start =
 		xasprintf("/proc/%d/%s", pid, !value || *value == '/' ? "root" : "cwd");
 	AUTO_CLOSE int root = open(start, O_PATH | O_CLOEXEC);
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT };
 
+	/* A program with file capabilities hides both from its user. Most likely it has trc's. */
+	if (root < 0)
+		return open(getenv(variable) ?: "/tmp", (int)how.flags);
 	return syscall(SYS_openat2, root, value ?: "/tmp", &how, sizeof(how));
 }
 
 void clr_process_init(struct clr_process *process, int pid)
 {
+	AUTO_FREE char *status = status_read(pid);
+
 	*process = (struct clr_process){
 		.pid = pid,
-		.inner_pid = status_number(pid, "\nNSpid:") ?: pid,
-		.uid = status_number(pid, "\nUid:"),
-		.gid = status_number(pid, "\nGid:"),
+		.inner_pid = status_last_number(status, "NSpid", pid),
+		.uid = status_number(status, "Uid", 0),
+		.gid = status_number(status, "Gid", 0),
 		.socket_file = -1,
-		.jit_directory = open_directory(pid, "DOTNET_PerfMapJitDumpPath="),
+		.jit_directory = open_directory(pid, "DOTNET_PerfMapJitDumpPath"),
 	};
 }
 
@@ -104,7 +93,7 @@ struct error *clr_process_connect(const struct clr_process *process, int *out)
 bool clr_process_find_socket(struct clr_process *process)
 {
 	AUTO_FREE char *pattern = xasprintf("dotnet-diagnostic-%d-*-socket", process->inner_pid);
-	AUTO_CLOSE int directory = open_directory(process->pid, "TMPDIR=");
+	AUTO_CLOSE int directory = open_directory(process->pid, "TMPDIR");
 	AUTO_RELEASE(arena) struct arena arena = { 0 };
 	AUTO_VEC name_vec names = { 0 };
 	struct stat status;
@@ -129,8 +118,11 @@ void clr_process_survey_threads(struct clr_process *process)
 	AUTO_VEC int_vec tids = { 0 };
 
 	proc_list_threads(process->pid, &tids);
-	vec_for_each(tid, &tids)
-		*u32_map_slot(&process->tids, status_number(*tid, "\nNSpid:")) = *tid;
+	vec_for_each(tid, &tids) {
+		AUTO_FREE char *status = status_read(*tid);
+
+		*u32_map_slot(&process->tids, status_last_number(status, "NSpid", 0)) = *tid;
+	}
 }
 
 int clr_process_outer_tid(struct clr_process *process, u64 inner_tid)
@@ -142,19 +134,11 @@ int clr_process_outer_tid(struct clr_process *process, u64 inner_tid)
 	return (int)*u32_map_slot(&process->tids, inner_tid) ?: -1;
 }
 
-bool clr_process_descends_from(const struct clr_process *process, int ancestor)
-{
-	int pid = process->pid;
-
-	for (int i = 0; i < MAX_ANCESTORS && pid && pid != ancestor; i++)
-		pid = status_number(pid, "\nPPid:");
-	return pid == ancestor;
-}
-
 bool clr_process_names_its_code(const struct clr_process *process)
 {
-	AUTO_FREE char *setting = read_variable(process->pid, "DOTNET_PerfMapEnabled=") ?:
-					  read_variable(process->pid, "COMPlus_PerfMapEnabled=");
+	AUTO_FREE char *setting =
+		clr_process_variable(process->pid, "DOTNET_PerfMapEnabled") ?:
+			clr_process_variable(process->pid, "COMPlus_PerfMapEnabled");
 	AUTO_FREE char *jitdump = xasprintf("/jit-%d.dump\n", process->inner_pid);
 	AUTO_RELEASE(buf) struct buf maps = { 0 };
 
@@ -162,24 +146,11 @@ bool clr_process_names_its_code(const struct clr_process *process)
 	       (read_proc_file(process->pid, "maps", &maps) && strstr(buf_cstr(&maps), jitdump));
 }
 
-/* Other kinds of runtime give their files the same names. */
-static bool is_dotnets(int directory, const char *name)
-{
-	AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	char start[64 * KIB];
-	ssize_t size = pread(fd, start, sizeof(start), 0);
-
-	return size > 0 && (memmem(start, size, CORE_LIBRARY, strlen(CORE_LIBRARY)) ||
-			    memmem(start, size, FIRST_STUB, strlen(FIRST_STUB)));
-}
-
 void clr_process_remove_names(const struct clr_process *process)
 {
 	AUTO_FREE char *dump = xasprintf("jit-%d.dump", process->inner_pid);
 	AUTO_FREE char *map = xasprintf("perf-%d.map", process->inner_pid);
 
-	if (is_dotnets(process->jit_directory, dump)) {
-		unlinkat(process->jit_directory, dump, 0);
-		unlinkat(process->jit_directory, map, 0);
-	}
+	unlinkat(process->jit_directory, dump, 0);
+	unlinkat(process->jit_directory, map, 0);
 }

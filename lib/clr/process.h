@@ -15,6 +15,9 @@ struct clr_process {
 void clr_process_init(struct clr_process *process, int pid);
 void clr_process_release(struct clr_process *process);
 
+/* The value of a variable when the process started, to be freed; or NULL. */
+char *clr_process_variable(int pid, const char *name);
+
 /* Looks for the socket that this process, and no other, listens on. */
 bool clr_process_find_socket(struct clr_process *process);
 struct error *clr_process_connect(const struct clr_process *process, int *out) MUST_USE;
@@ -23,7 +26,6 @@ struct error *clr_process_connect(const struct clr_process *process, int *out) M
 int clr_process_outer_tid(struct clr_process *process, u64 inner_tid);
 /* Notes the ids of the threads that run now. */
 void clr_process_survey_threads(struct clr_process *process);
-bool clr_process_descends_from(const struct clr_process *process, int ancestor);
 /* Whether somebody has had the runtime write the names of its code already. */
 bool clr_process_names_its_code(const struct clr_process *process);
 void clr_process_remove_names(const struct clr_process *process);

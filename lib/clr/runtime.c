@@ -5,7 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/capture/proc.h"
 
-void clr_watch(int epoll, int fd)
+static void watch(int epoll, int fd)
 {
 	epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
@@ -16,7 +16,7 @@ struct clr_runtime *clr_runtime_new(int pid, int epoll)
 
 	clr_process_init(&runtime->process, pid);
 	runtime->epoll = epoll;
-	runtime->spare = runtime->connection.fd = -1;
+	runtime->connection.fd = -1;
 	return runtime;
 }
 
@@ -30,7 +30,6 @@ static void hang_up(struct clr_runtime *runtime)
 void clr_runtime_free(struct clr_runtime *runtime)
 {
 	hang_up(runtime);
-	close_cleanup(&runtime->spare);
 	if (runtime->owns_names)
 		clr_process_remove_names(&runtime->process);
 	clr_process_release(&runtime->process);
@@ -99,12 +98,7 @@ static struct error *send_request(struct clr_runtime *runtime, const struct clr_
 	struct ipc_request message = { .command = request->command };
 	struct clr_session *session = request->session;
 
-	if (runtime->process.socket_file >= 0)
-		TRY(clr_process_connect(&runtime->process, &runtime->connection.fd));
-	else
-		runtime->connection.fd = MOVE_FD(runtime->spare);
-	if (runtime->connection.fd < 0)
-		return NULL;
+	TRY(clr_process_connect(&runtime->process, &runtime->connection.fd));
 	if (session) {
 		const struct producer_event *event = session->subscription->by_id[0];
 
@@ -115,7 +109,7 @@ static struct error *send_request(struct clr_runtime *runtime, const struct clr_
 		if (session->fd < 0)
 			session->asked_ns = now_ns();
 	}
-	clr_watch(runtime->epoll, runtime->connection.fd);
+	watch(runtime->epoll, runtime->connection.fd);
 	return ipc_send(runtime->connection.fd, &message);
 }
 
@@ -159,10 +153,9 @@ static struct error *converse(struct clr_runtime *runtime)
 		struct error *error =
 			runtime->connection.fd < 0 ? send_request(runtime, request) : NULL;
 
-		if (!error && runtime->connection.fd < 0)
-			return NULL;
 		error = error ?: ipc_receive_reply(&runtime->connection, &reply, &done);
 		if (error && (request->command == IPC_STOP_TRACING ||
+			      request->command == IPC_ENABLE_PERF_MAP ||
 			      request->command == IPC_DISABLE_PERF_MAP)) {
 			/* It is exiting. Its streams show whether anything is missing. */
 			error_free(error);

@@ -16,11 +16,8 @@ struct clr_runtime {
 	int epoll; /* borrowed: it gets the descriptors to wait on */
 	bool in_target;
 	bool owns_names; /* trc had the names of its code written, and removes those files */
-
-	/* A runtime that trc launched has no socket to call: it calls trc's port again and again.
-	 */
-	u8 cookie[IPC_COOKIE_SIZE];
-	int spare; /* its latest call, or -1 */
+	bool asked_for_names;
+	u64 gone_ns; /* when it was found to have ended, or 0 */
 
 	VEC(struct clr_request) requests; /* the first is under way if there is a `connection` */
 	struct ipc_connection connection;
@@ -47,6 +44,3 @@ struct error *clr_runtime_step(struct clr_runtime *runtime, u64 patience_ns) MUS
 bool clr_runtime_is_busy(const struct clr_runtime *runtime);
 /* Whether nothing more can come from it. */
 bool clr_runtime_is_gone(const struct clr_runtime *runtime);
-
-/* Has the epoll set report when `fd` is readable, until it is closed. */
-void clr_watch(int epoll, int fd);

@@ -7,22 +7,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/base/file.h"
+#include "lib/base/status.h"
 #include "lib/symbol/regular.h"
 
 /* File times and process start times move in ticks, so they can be early by this much. */
 #define TICK_NS (20 * NS_PER_MS)
 /* In one poll, so that a huge file cannot keep the recorder from its rings. */
 #define READ_LIMIT (16 * MIB)
-
-/* The last number on a line of /proc/PID/status, or `fallback`. */
-static long status_number(const char *status, const char *key, long fallback)
-{
-	const char *line = strstr(status, key);
-	const char *last = line ? memrchr(line, '\t', strchrnul(line + 1, '\n') - line) : NULL;
-
-	return last ? strtol(last, NULL, 10) : fallback;
-}
 
 /* When a process started, on the samples' clock; or UINT64_MAX. */
 static u64 start_time_ns(s32 pid)
@@ -45,7 +36,7 @@ static u64 start_time_ns(s32 pid)
 
 static void inspect_process(struct jit_files *files)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", files->pid);
+	AUTO_FREE char *status = status_read(files->pid);
 	AUTO_FREE char *root_path = xasprintf("/proc/%d/root", files->pid);
 	AUTO_CLOSE int root = open(root_path, O_PATH | O_CLOEXEC);
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
@@ -53,9 +44,9 @@ static void inspect_process(struct jit_files *files)
 
 	if (!status)
 		return;
-	files->uid = status_number(status, "\nUid:", files->uid);
+	files->uid = status_last_number(status, "Uid", files->uid);
 	files->born_ns = MIN(files->born_ns, start_time_ns(files->pid));
-	files->inner_pid = status_number(status, "\nNSpid:", files->pid);
+	files->inner_pid = status_last_number(status, "NSpid", files->pid);
 	if (root >= 0)
 		files->tmp = syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
 }
@@ -115,9 +106,9 @@ static bool is_trusted(struct jit_files *files, const struct stat *status)
 	}
 	if (status->st_uid && status->st_uid != files->uid && files->tmp >= 0) {
 		/* The process may have changed its user since. */
-		AUTO_FREE char *text = file_read_text("/proc/%d/status", files->pid);
+		AUTO_FREE char *text = status_read(files->pid);
 
-		files->uid = status_number(text ?: "", "\nUid:", files->uid);
+		files->uid = status_last_number(text, "Uid", files->uid);
 	}
 	if (status->st_uid && status->st_uid != files->uid) {
 		files->refusal =

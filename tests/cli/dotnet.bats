@@ -125,6 +125,37 @@ samples_of() {
 	assert_contains "$(trc report)" "Managed::Crunch"
 }
 
+@test "a command that is not .NET has its environment unchanged" {
+	assert_equal "$(trc record -q -- env | grep -v '^_=')" "$(env | grep -v '^_=')"
+}
+
+@test "a runtime that a command starts is asked for names, and leaves no file" {
+	need_dotnet
+	trc record -- sh -c "'$DOTNET' '$MANAGED' spin=300 & echo \$! >pid; wait"
+	assert_contains "$(trc report)" "Managed::Crunch"
+	[[ ! -e /tmp/jit-$(<pid).dump && ! -e /tmp/perf-$(<pid).map ]]
+}
+
+@test "a runtime that starts after trc has ended, or was killed, runs" {
+	need_dotnet
+	mkfifo go
+	trc record -e clr:gc -- sh -c \
+		"(read _ <go; timeout 20 '$DOTNET' '$MANAGED' collect=1) >ended 2>&1 3>&- &"
+	echo >go
+	await grep -qx collect=1 ended
+	trc record -e clr:gc -- sh -c \
+		"kill -KILL \$PPID; timeout 20 '$DOTNET' '$MANAGED' collect=1" >killed 3>&- || true
+	await grep -qx collect=1 killed
+}
+
+@test "a runtime with another /tmp runs, and loses no event" {
+	need_root
+	need_dotnet
+	trc record -e clr:gc -- timeout 20 unshare -mpf sh -c "cd '$BATS_FILE_TMPDIR' &&
+		mount --rbind . /mnt && mount -t tmpfs none /tmp && '$DOTNET' /mnt/managed.dll collect=7"
+	assert_equal "$(samples_of GCStart)" 7
+}
+
 @test "a process in a pid namespace has the ids that trc sees" {
 	need_root
 	serve unshare -pf --kill-child

@@ -100,16 +100,20 @@ assert_adds_up() {
 		length == 1 and .[0].period >= 15000000 and .[0].fields.waits == 1' samples
 }
 
-@test "--wall loses nothing on a ping-pong, and still nearly adds up" {
+# Threads that are both traced share one timer. Without inheritance, it stops at each switch.
+@test "--wall loses nothing on a ping-pong, and adds up" {
 	need_root
-	local tid lifetime_ns stolen
-	stolen=$(stolen_ns)
-	trc record --wall -- pingpong 30000 >truth
-	stolen=$(($(stolen_ns) - stolen))
-	read -r tid lifetime_ns _ <truth
-	dump
-	assert_equal "$(stat_of lost)" 0
-	assert_adds_up "$(total ".tid == $tid and under(\"main\")")" "$lifetime_ns" 6 "$stolen"
+	local tid lifetime_ns stolen setting
+	# Which of the two a sample falls to is chance, so that case needs many.
+	for setting in '-F10000 100000' '--no-inherit 20000'; do
+		stolen=$(stolen_ns)
+		trc record --wall "${setting% *}" -- pingpong "${setting#* }" >truth
+		stolen=$(($(stolen_ns) - stolen))
+		read -r tid lifetime_ns _ <truth
+		dump
+		assert_equal "$(stat_of lost)" 0
+		assert_adds_up "$(total ".tid == $tid and under(\"main\")")" "$lifetime_ns" 2 "$stolen"
+	done
 }
 
 # bats test_tags=core
