@@ -10,8 +10,9 @@
 enum { NAMELESS_TOLD = 5 };
 
 static const char *const cut_reasons[MARKERS] = {
-	[MARKER_CUT_COPY] = "deeper than the stack memory that was copied; trc record -g as root "
-			    "copies whole stacks",
+	[MARKER_CUT_COPY] =
+		"deeper than the stack memory that was copied; trc record -g as root "
+		"copies whole stacks, except at tracepoints; --call-graph fp needs no copy",
 	[MARKER_CUT_DEPTH] = "more frames than the limit; look for runaway recursion",
 	[MARKER_CUT_NO_FILE] = "a file with the code could not be opened; use --symfs, or import "
 			       "where the files are",
