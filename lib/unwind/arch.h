@@ -25,6 +25,8 @@ struct arch {
 	enum call_kind (*call_before)(struct code code, u64 *target);
 	/* Works out a rule from the instructions ahead, as for PLT stubs and the C runtime's. */
 	bool (*infer_rule)(struct code code, enum frame_kind kind, struct rule *rule);
+	/* Whether this function's return address stays in the link register. NULL without one. */
+	bool (*is_frameless)(struct code code, u64 size);
 	/* The rule for a Go function that has moved its stack pointer by `frame_size`. */
 	struct rule (*go_rule)(s32 frame_size);
 };

@@ -2,6 +2,8 @@
 
 #include "lib/unwind/arch.h"
 
+#define FRAMELESS_SIZE_LIMIT 4096
+
 static const u32 MOV_X8_SIGRETURN = 0xd2801168, SVC = 0xd4000001;
 static const u32 RET = 0xd65f03c0, BR_X17 = 0xd61f0220;
 
@@ -34,14 +36,19 @@ static u32 prologue_size(struct code code)
 	return 0;
 }
 
+static enum call_kind call_kind_of(u32 word)
+{
+	if (word >> 26 == 0x25) /* bl */
+		return CALL_DIRECT;
+	return (word & 0xfefff000) == 0xd63f0000 ? CALL_INDIRECT : CALL_NONE; /* blr, blraa */
+}
+
 static enum call_kind call_before(struct code code, u64 *target)
 {
 	u32 call = instruction(code, -1);
 
 	*target = code.at - 4 + ((s32)(call << 6) >> 4);
-	if (call >> 26 == 0x25) /* bl */
-		return CALL_DIRECT;
-	return (call & 0xfefff000) == 0xd63f0000 ? CALL_INDIRECT : CALL_NONE; /* blr, blraa */
+	return call_kind_of(call);
 }
 
 /* Whether it leaves sp, x29 and x30 alone, and control goes on to the next. */
@@ -71,6 +78,31 @@ static bool infer_rule(struct code code, enum frame_kind kind, struct rule *rule
 	if (instruction(code, at) == BR_X17 && instruction(code, at - 4) == 0xa9bf7bf0)
 		rule->cfa_offset = 16;
 	return true;
+}
+
+static bool needs_frame(u32 word)
+{
+	bool accesses_stack = (word & 0x0a0003e0) == 0x080003e0;
+	bool moves_sp = (word & 0xbf80001f) == 0x9100001f || (word & 0xbfe0001f) == 0x8b20001f;
+
+	return call_kind_of(word) != CALL_NONE || accesses_stack || moves_sp;
+}
+
+/* The vDSO has no CFI, and its functions are of this kind. A function's cold part has no return. */
+static bool is_frameless(struct code code, u64 size)
+{
+	bool returns = false;
+
+	if (size > FRAMELESS_SIZE_LIMIT)
+		return false;
+	for (int at = 0; at < (int)size / 4; at++) {
+		u32 word = instruction(code, at);
+
+		if (needs_frame(word))
+			return false;
+		returns |= word == RET;
+	}
+	return returns;
 }
 
 /* Go saves the link register at the bottom of a frame, and the frame pointer just below. */
@@ -103,5 +135,6 @@ const struct arch arch_arm64 = {
 	.prologue_size = prologue_size,
 	.call_before = call_before,
 	.infer_rule = infer_rule,
+	.is_frameless = is_frameless,
 	.go_rule = go_rule,
 };

@@ -145,6 +145,9 @@ static struct rule rule_without_cfi(struct rules *rules, u64 file_offset, enum f
 	if (!binary_find_function(rules->image.binary, file_offset - (kind == FRAME_RETURN),
 				  &function))
 		return rule;
+	if (kind == FRAME_PC && arch->is_frameless &&
+	    arch->is_frameless(rules_code(rules, function.start), function.size))
+		return (struct rule){ .kind = RULE_SP, .flags = RULE_INFERRED };
 
 	u32 prologue_size = arch->prologue_size(rules_code(rules, function.start));
 

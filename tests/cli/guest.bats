@@ -19,7 +19,7 @@ setup() {
 
 teardown_file() {
 	[[ -n ${TRC_GUEST:-} ]] || return 0
-	echo 3 >$PARANOID
+	echo 2 >$PARANOID
 	echo 1 >$CPU1
 }
 
@@ -67,7 +67,8 @@ assert_stacks() {
 
 @test "a cgroup v2 target has its own tasks, in perf's events and in trc's" {
 	mkdir -p $CGROUP/inner
-	trc record -q -G trc-test -e page-faults -c 1 --filter "$FIRST_PAGES" -e off-cpu -- sh -c "
+	trc record -q -G trc-test --call-graph fp -e page-faults -c 1 --filter "$FIRST_PAGES" \
+		-e off-cpu -- sh -c "
 		faults 3; naps 5 2000
 		echo 0 >$CGROUP/inner/cgroup.procs
 		faults 2; naps 7 2000"

@@ -46,11 +46,11 @@ load symbols
 			$2 == 1 && !($3 in names) { print; wrong = 1 } END { exit wrong }'
 }
 
-# bats test_tags=core
+# bats test_tags=guest
 @test "a kernel module is named" {
 	need_guest
 	# The guest reads the host's files through this module.
-	trc record -q -e cpu-clock:k --call-graph fp -- ls -lR /usr/include/linux >/dev/null
+	trc record -q -e cpu-clock:k --call-graph fp -- ls -lR /usr/include/linux/netfilter >/dev/null
 	run -0 trc script -F ip,sym,dso
 	assert_contains "$output" "p9_client_rpc ([9pnet])"
 }

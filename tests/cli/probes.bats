@@ -153,6 +153,7 @@ has_no_entries() {
 	assert_contains "$output" "not an ELF file"
 }
 
+# bats test_tags=guest
 @test "in a cgroup the semaphore follows the members" {
 	need_guest
 	mkdir /sys/fs/cgroup/probed
