@@ -103,6 +103,13 @@ assert_completions() {
 	assert_completions zsh -d
 }
 
+@test "cmake --install leaves a trc that works with the checkout gone" {
+	need_root
+	cmake --install "$TRC_BUILD" --prefix "$PWD/prefix"
+	assert_works "$PWD/prefix"
+	[[ -s prefix/share/bash-completion/completions/trc && -s prefix/share/zsh/site-functions/_trc ]]
+}
+
 @test "a clone builds under clang without warnings, installs, and works once it is gone" {
 	[[ -n ${TRC_SLOW_TESTS:-} ]] || skip "builds trc again; set TRC_SLOW_TESTS=1"
 	need_root
@@ -112,5 +119,4 @@ assert_completions() {
 	cmake --install clone/build --prefix "$PWD/prefix"
 	rm -rf clone
 	assert_works "$PWD/prefix"
-	[[ -s prefix/share/bash-completion/completions/trc && -s prefix/share/zsh/site-functions/_trc ]]
 }
