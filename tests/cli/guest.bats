@@ -117,6 +117,11 @@ assert_cpu_joins() {
 	assert_equal "$(stat_of samples) $(stat_of filtered)" "3 4"
 }
 
+@test "a stack leads through this kernel's vDSO" {
+	trc record -q -g -e cpu-clock:u -F 500 -- stacks vdso 200
+	assert_stacks '__(vdso|kernel)_clock_gettime' '^stacks;_start;.*;main;case_vdso;'
+}
+
 @test "kprofile counts calls and ticks" {
 	assert_equal "$(trc kprofile --schedule -- naps 20 5000 | awk '$2 == "do_nanosleep" { print $1 }')" 20
 	run -0 trc kprofile -- stacks kernel 300

@@ -194,5 +194,6 @@ commands() {
 # bats test_tags=guest
 @test "the examples that trace the whole system run" {
 	need_guest
+	need xz
 	run_examples system "$ROOT/README.md" "$ROOT"/man/*.md
 }

@@ -13,7 +13,7 @@ INSERT='storage::engine::Table<storage::engine::VeryLongKeyType, storage::engine
 
 # bats test_tags=core
 @test "each function gets exactly its own faults, and its callees' once" {
-	run -0 rows '\(.sym) \(.samples) \(.children_samples)' -i "$TRACE" --no-inline --dsos calls
+	run -0 --separate-stderr rows '\(.sym) \(.samples) \(.children_samples)' -i "$TRACE" --no-inline --dsos calls
 	assert_equal "$(grep -v '^_\|^\[unknown' <<<"$output")" "main 0 100
 parse 10 40
 lex 30 30

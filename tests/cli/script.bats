@@ -9,7 +9,7 @@ record_faults() {
 # bats test_tags=core
 @test "the default line, and a chosen one" {
 	record_faults -- faults 1
-	run -0 trc script
+	run -0 --separate-stderr trc script
 	assert_equal "${#lines[@]}" 4
 	[[ ${lines[0]} =~ ^\ {10}faults\ [\ 0-9]{7}\ \[[0-9]{3}\]\ +[0-9]+\.[0-9]{6}:\ {10}1\ page-faults:\ +[0-9a-f]+\ store_page\+0x[0-9a-f]+\ \(/.*/faults\)$ ]]
 	assert_equal "$(trc script -F ' Period , EVENT,addr' | head -n 2)" \

@@ -118,7 +118,6 @@ check_built() {
 	assert_path "$START;case_realigned;realigned;middle"
 }
 
-# bats test_tags=core
 @test "through the vDSO" {
 	stacks_of -- stacks vdso 100
 	assert_contains "$(trc script -F ip,dso)" '[vdso]'
