@@ -2,8 +2,9 @@
 
 static bool same_event(const struct event *a, const struct event *b)
 {
-	if (strcmp(a->name, b->name) != 0 || a->kind != b->kind || a->columns != b->columns ||
-	    a->weight_struct != b->weight_struct || a->field_count != b->field_count)
+	if (strcmp(a->name, b->name) != 0 || a->kind != b->kind ||
+	    (a->columns & b->columns & BIT(COL_WEIGHT) && a->weight_struct != b->weight_struct) ||
+	    a->field_count != b->field_count)
 		return false;
 	for (size_t i = 0; i < a->field_count; i++) {
 		const struct field *x = &a->fields[i], *y = &b->fields[i];
@@ -13,6 +14,22 @@ static bool same_event(const struct event *a, const struct event *b)
 			return false;
 	}
 	return true;
+}
+
+/* The columns that only some inputs have are given up, which is too late once samples have gone. */
+static bool can_join(const struct merge *merge, const struct event *event,
+		     const struct event *merged)
+{
+	return same_event(event, merged) && (!merge->begun || !(merged->columns & ~event->columns));
+}
+
+static void join(struct recording *recording, const struct event *event, struct event *merged)
+{
+	if (merged->columns != event->columns)
+		recording_note(recording, "fields that only some inputs have for %s are left out",
+			       event->name);
+	merged->columns &= event->columns;
+	merged->stacks |= event->stacks;
 }
 
 static void add_info(struct recording *merged, enum info info, const char *text)
@@ -39,7 +56,7 @@ struct error *merge_add_events(struct merge *merge, const struct recording *reco
 		size_t index = 0;
 
 		while (index < merged->events.count &&
-		       (taken[index] || !same_event(event, &merged->events.items[index])))
+		       (taken[index] || !can_join(merge, event, &merged->events.items[index])))
 			index++;
 		if (index == MAX_EVENTS)
 			return error_new("the inputs have more than %d different events",
@@ -48,7 +65,7 @@ struct error *merge_add_events(struct merge *merge, const struct recording *reco
 			recording_add_event(merged, event);
 			vec_last(&merged->events).counts = (struct event_counts){ 0 };
 		}
-		merged->events.items[index].stacks |= event->stacks;
+		join(merged, event, &merged->events.items[index]);
 		taken[index] = true;
 		vec_push(&merge->events, index);
 	}

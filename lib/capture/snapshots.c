@@ -212,7 +212,8 @@ static bool matches(const struct snapshot *snapshot, const struct user_stack *sa
 
 /*
  * A sample's own snapshot is next to it in time on its CPU. Where the registers fit both
- * neighbours, the samples that fitted only one have shown which side it is on.
+ * neighbours, the samples that fitted only one have shown which side it is on. Until then it is
+ * the earlier: had the kernel stamped first, an earlier sample would have taken that one.
  */
 bool snapshots_take(struct snapshots *snapshots, const struct raw_sample *sample,
 		    struct user_stack *stack)
@@ -234,10 +235,8 @@ bool snapshots_take(struct snapshots *snapshots, const struct raw_sample *sample
 		return false;
 	if (use_before != use_after)
 		snapshots->stamped_first += use_after ? 1 : -1;
-	else if (snapshots->stamped_first)
-		use_after = snapshots->stamped_first > 0;
 	else
-		use_after = after->time_ns - time_ns < time_ns - before->time_ns;
+		use_after = snapshots->stamped_first > 0;
 	if (use_after && before)
 		recycle(snapshots, queue_pop(queue));
 	take_first(snapshots, queue, stack);

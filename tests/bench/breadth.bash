@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # Every command, view, export, sort key, field and filter term: on a tiny trace, and on programs
 # that trc was not tuned to. Prints the slowest.
 

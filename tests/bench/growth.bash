@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # Reading ten times the corpus: each trace merged with nine copies of itself.
 
 for name in flat fp dwarf; do

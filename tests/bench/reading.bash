@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # The headline table: both tools read the same samples.
 
 # name, then the targets for report, script, size, memory, and report from the perf.data

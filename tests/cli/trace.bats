@@ -54,6 +54,16 @@ record_faults() {
 		"375 load_page 125 store_page"
 }
 
+@test "an event merges though only one input has its addresses" {
+	record_faults with.trc 1
+	trc record -q -o without.trc -e page-faults -c 100 -- faults 1
+	run -0 --separate-stderr trc report -i with.trc -i without.trc --stat --json
+	assert_equal "$(jq -c '[.events[].samples]' <<<"$output")" \
+		"[$((100 + $(stat_of samples -i without.trc)))]"
+	assert_contains "$stderr" "only some inputs"
+	run -2 trc script -i with.trc -i without.trc -F addr
+}
+
 @test "import keeps the old trace, and leaves it alone if the input is bad" {
 	record_faults one.trc 1
 	record_faults trc.data 2

@@ -57,6 +57,16 @@ TEST(a_sample_takes_only_a_snapshot_with_its_cpu_and_registers)
 	assert_int_equal(take(snapshots, 1, 99, 1), 0);
 }
 
+TEST(a_late_stamp_does_not_shift_the_first_samples_to_the_next_snapshots)
+{
+	AUTO(snapshots) struct snapshots *snapshots = snapshots_new();
+
+	add_sampled(snapshots, 100, 1);
+	add_sampled(snapshots, 200, 1);
+	assert_int_equal(take(snapshots, 1, 190, 1), 100);
+	assert_int_equal(take(snapshots, 1, 290, 1), 200);
+}
+
 /* The sample of the snapshot at 200 is lost, and that snapshot is the nearer to the next sample. */
 TEST(a_lost_samples_snapshot_is_skipped_where_the_kernel_stamps_first)
 {
