@@ -59,6 +59,6 @@ struct error *field_choice_check(const struct field_choice *choice,
 				 const struct recording *recording) MUST_USE;
 /* What to print for this event; only fields that it has. */
 u64 field_choice_for(const struct field_choice *choice, const struct event *event);
-u64 fields_columns(u64 fields);
+u64 fields_columns(u64 wanted);
 /* Appends the names of all fields, with commas. */
 void fields_list(struct buf *out);

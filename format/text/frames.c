@@ -157,9 +157,9 @@ static void put_path(struct frame_printer *printer, struct buf *out, u32 call, s
 
 		if (!piece->text) {
 			struct level level = {
-				.source = { view_text(view, function->name),
-					    site->file ? view_text(view, site->file) : NULL,
-					    site->line, false },
+				.source = { .name = view_text(view, function->name),
+					    .file = site->file ? view_text(view, site->file) : NULL,
+					    .line = site->line },
 				.dso = view_text(view, function->path)
 			};
 

@@ -45,4 +45,4 @@ static inline void frames_prefetch(const struct frame_printer *printer, const st
 }
 
 void frames_put_data(struct frame_printer *printer, struct buf *out, const struct tables *tables,
-		     u32 frame, u64 addr);
+		     u32 id, u64 addr);

@@ -56,9 +56,9 @@ struct row_writer {
 /* Follows the tables as they grow. Call it before each run of the calls below. */
 void row_writer_sync(struct row_writer *writer, const struct tables *tables);
 u32 row_writer_string(struct row_writer *writer, u32 string);
-u32 row_writer_frame(struct row_writer *writer, u32 frame);
-u32 row_writer_node(struct row_writer *writer, u32 node);
-u32 row_writer_thread(struct row_writer *writer, u32 thread);
+u32 row_writer_frame(struct row_writer *writer, u32 id);
+u32 row_writer_node(struct row_writer *writer, u32 leaf);
+u32 row_writer_thread(struct row_writer *writer, u32 id);
 /* Appends the parts for the new rows, if any. Returns whether some name frames written earlier. */
 bool row_writer_flush(struct row_writer *writer, struct coder *coder, struct buf *out);
 /* Leaves it empty, as for a new segment. */

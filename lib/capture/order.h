@@ -36,7 +36,7 @@ struct order {
 };
 
 /* Takes over the block's entries and its duty to release the data. */
-void order_add(struct order *order, const struct order_block *block);
+void order_add(struct order *order, const struct order_block *given);
 /* The longest stretch of one run that comes next and is no later than `limit_ns`; false if none. */
 bool order_peek(const struct order *order, u64 limit_ns, struct order_run *stretch);
 /* Removes the stretch that order_peek() gave. */

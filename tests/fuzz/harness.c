@@ -61,6 +61,7 @@ void read_as_input(const void *data, size_t size)
 {
 	size_t choice = hash_bytes(data, size) % ARRAY_SIZE(readers);
 	const char *const *options = readers[choice].options;
+	const char *symfs = TESTS_DIR "/traces";
 	AUTO_CLOSE int fd = memfd_create("input", 0);
 	AUTO_FREE char *input = xasprintf("--input=/proc/self/fd/%d", fd);
 
@@ -68,6 +69,5 @@ void read_as_input(const void *data, size_t size)
 		abort();
 	/* The paths in the input must lead to none of this machine's files. */
 	run_command(readers[choice].command,
-		    (const char *[]){ input, "--symfs=" TESTS_DIR "/traces", options[0], options[1],
-				      NULL });
+		    (const char *[]){ input, "--symfs", symfs, options[0], options[1], NULL });
 }

@@ -32,6 +32,8 @@ static void handler(int number, siginfo_t *info, void *context)
 	static ucontext_t here;
 	ucontext_t *taken = context;
 
+	(void)number;
+	(void)info;
 	sample.depth = backtrace((void **)sample.frames, SELF_SAMPLE_FRAMES);
 	sample.in_handler = samples % 2;
 	if (sample.in_handler) {
