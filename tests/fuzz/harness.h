@@ -5,7 +5,7 @@
 #include "cmd/commands.h"
 #include "lib/base/map.h"
 
-#define SAMPLE_TRACE TESTS_DIR "/traces/version-1.trc"
+#define SAMPLE_TRACE (TESTS_DIR "/traces/version-1.trc")
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -6,11 +6,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	static const char *const options[] = { "--group-pats", "--fold-pats", "--exc-pats",
 					       "--inc-pats",   "--callers",   "--time",
 					       "--sort" };
-	const char *arguments[3 + 2 * ARRAY_SIZE(options)] = { "-i" SAMPLE_TRACE, "--no-inline" };
+	const char *arguments[4 + 2 * ARRAY_SIZE(options)] = { "-i", SAMPLE_TRACE, "--no-inline" };
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
 	char *rest = text;
 
-	for (size_t i = 0, count = 2; rest && i < ARRAY_SIZE(options); i++) {
+	for (size_t i = 0, count = 3; rest && i < ARRAY_SIZE(options); i++) {
 		const char *line = strsep(&rest, "\n");
 
 		if (*line) {
