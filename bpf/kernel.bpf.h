@@ -128,17 +128,24 @@ static __always_inline void task_copy_comm(const struct task_struct *task, void 
 	((__u64 *)to)[1] = from[1];
 }
 
+/* `ctx` is a tracepoint's, and so lies on whichever stack the kernel is using. */
+static __always_inline bool on_interrupt_stack(const void *ctx)
+{
+	struct task_struct *task = current_task();
+
+	return ctx < task->stack || ctx > (void *)bpf_task_pt_regs(task);
+}
+
 /*
- * Whether the current task merely happens to be on the CPU. `ctx` is a tracepoint's, and so lies on
- * the kernel's stack. Interrupts have stacks of their own, but for those that x86 takes from user
- * mode: these, like faults, have no system call number.
+ * Whether the current task merely happens to be on the CPU. The interrupts that x86 takes from user
+ * mode stay on the task's stack: these, like faults, have no system call number.
  */
 static __always_inline bool in_interrupt(const void *ctx)
 {
 	struct task_struct *task = current_task();
 	struct pt_regs___user *regs = (void *)bpf_task_pt_regs(task);
 
-	if (!task->pid || ctx < task->stack || ctx > (void *)regs)
+	if (!task->pid || on_interrupt_stack(ctx))
 		return true;
 	return bpf_core_field_exists(regs->orig_ax) && regs->orig_ax == -1UL &&
 	       !(task->flags & PF_EXITING);

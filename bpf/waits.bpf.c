@@ -344,7 +344,9 @@ int waits_clock_start(const __u64 *args)
 	const struct hrtimer *timer = (void *)args[0];
 	struct cpu *cpu = is_clock_timer(timer) ? this_cpu() : NULL;
 
-	if (!cpu || cpu->arriving != (__u64)current_task() || cpu->clock_started)
+	/* A timer that expires during a switch is started again too, but it never stopped. */
+	if (!cpu || cpu->arriving != (__u64)current_task() || cpu->clock_started ||
+	    on_interrupt_stack(args))
 		return 0;
 	cpu->arrival_ns = bpf_ktime_get_ns();
 	cpu->clock_started = true;
