@@ -15,6 +15,9 @@ static void print_event(const struct event *event)
 	if (counts->throttles)
 		log_warn("the kernel throttled %s for %s; lower its rate with -F or -c",
 			 event->name, format_duration(counts->throttled_ns, time));
+	if (event_counts_missed_percent(counts))
+		log_warn("the timer of %s missed %.1f%% of its ticks; lower its rate with -F or -c",
+			 event->name, event_counts_missed_percent(counts));
 }
 
 void record_print_summary(const struct recording *recording, const struct series *series,

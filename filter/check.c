@@ -120,8 +120,7 @@ static struct error *check_patterns(struct checker *checker, const struct expr *
 
 	TRY(check_operator(checker, test,
 			   subject->operand.source == COL_STACK ? BIT(OP_HAS) : allowed));
-	value_for_each(item, test->value)
-	{
+	value_for_each(item, test->value) {
 		struct cond leaf = { .operand = subject->operand, .value = item };
 
 		if (++checker->pattern_count > FILTER_MAX_TESTS)

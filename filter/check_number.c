@@ -268,8 +268,7 @@ struct error *check_number_test(struct checker *checker, const struct expr *test
 	TRY(check_operator(checker, test,
 			   BIT(OP_EQ) | BIT(OP_NE) | BIT(OP_IN) | ORDERINGS |
 				   (field && field->kind == FIELD_DOUBLE ? 0 : BIT(OP_BITS))));
-	value_for_each(item, test->value)
-	{
+	value_for_each(item, test->value) {
 		const struct name *name = subject->term && item->kind <= VALUE_STRING ?
 						  term_find_name(subject->term, item->text) :
 						  NULL;

@@ -132,8 +132,7 @@ struct cond *cond_group(struct arena *arena, enum cond_kind kind, struct cond *m
 
 bool cond_contains(const struct cond *cond, enum cond_kind kind)
 {
-	cond_for_each(member, cond)
-	{
+	cond_for_each(member, cond) {
 		if (cond_contains(member, kind))
 			return true;
 	}
@@ -157,8 +156,7 @@ enum reach cond_reach(const struct cond *cond,
 
 	if (!cond_is_group(cond))
 		return judge(cond, context);
-	cond_for_each(member, cond)
-	{
+	cond_for_each(member, cond) {
 		enum reach reach = cond_reach(member, judge, context);
 
 		least = MIN(least, reach);

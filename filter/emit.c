@@ -39,7 +39,8 @@ const char *emit_obstacle(const struct places *places, const struct cond *cond)
 {
 	const char *obstacle = cond_is_group(cond) ? NULL : leaf_obstacle(places, cond);
 
-	cond_for_each(member, cond) obstacle = obstacle ?: emit_obstacle(places, member);
+	cond_for_each(member, cond)
+		obstacle = obstacle ?: emit_obstacle(places, member);
 	return obstacle;
 }
 
@@ -285,12 +286,14 @@ static void test(const struct emitter *emitter, const struct cond *cond, bool wh
 	} else if (!cond_is_group(cond)) {
 		test_leaf(emitter, cond, when, to);
 	} else if (when == decisive) {
-		cond_for_each(member, cond) test(emitter, member, when, to);
+		cond_for_each(member, cond)
+			test(emitter, member, when, to);
 	} else if (!cond->first) {
 		as_jump(emitter->as, to);
 	} else {
-		cond_for_each(member, cond) test(emitter, member, member->next ? decisive : when,
-						 member->next ? &settled : to);
+		cond_for_each(member, cond)
+			test(emitter, member, member->next ? decisive : when,
+			     member->next ? &settled : to);
 		as_label(emitter->as, &settled);
 	}
 }

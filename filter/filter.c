@@ -131,8 +131,7 @@ struct error *filter_check_machine(const struct filter *filter)
 
 		if (!term || term->source != COL_CGROUP || test->op == OP_GLOB)
 			continue;
-		value_for_each(item, test->value)
-		{
+		value_for_each(item, test->value) {
 			if (item->kind <= VALUE_STRING && !cgroup_exists(item->text))
 				return error_hint(syntax_error(filter, item->span,
 							       "there is no cgroup '%s'",

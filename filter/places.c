@@ -135,8 +135,7 @@ bool places_lack(const struct places *places, const struct cond *cond)
 {
 	int source = cond->operand.source;
 
-	cond_for_each(member, cond)
-	{
+	cond_for_each(member, cond) {
 		if (places_lack(places, member))
 			return true;
 	}

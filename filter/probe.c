@@ -14,7 +14,8 @@ static u64 words_of_cond(const struct cond *cond)
 	if (!cond_is_group(cond))
 		return cond->operand.field ? BIT(MIN(cond->operand.field->offset / WORD, 63U)) :
 					     NOT_PAYLOAD;
-	cond_for_each(member, cond) words |= words_of_cond(member);
+	cond_for_each(member, cond)
+		words |= words_of_cond(member);
 	return words;
 }
 

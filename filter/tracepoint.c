@@ -131,8 +131,7 @@ static void write_cond(const struct cond *cond, struct buf *out)
 		buf_str(out, cond->pattern);
 	else if (!cond->first)
 		buf_str(out, cond->kind == COND_ALL ? "CPU >= 0" : "CPU < 0");
-	cond_for_each(member, cond)
-	{
+	cond_for_each(member, cond) {
 		if (cond_reach(member, judge, NULL) == REACH_NONE)
 			continue;
 		buf_str(out, separator);

@@ -77,6 +77,8 @@ static void print_event_counts(struct buf *out, const struct event *event)
 	if (counts->throttles)
 		buf_printf(out, "%20s events: %10llu  (%s)\n", "THROTTLE", counts->throttles,
 			   format_duration(counts->throttled_ns, time));
+	if (counts->missed_ticks)
+		print_count(out, "MISSED_TICKS", counts->missed_ticks, 0);
 }
 
 static void member_event_counts(struct buf *out, const struct event *event)
@@ -92,6 +94,7 @@ static void member_event_counts(struct buf *out, const struct event *event)
 	member_number(out, "filtered_user", counts->filtered_user);
 	member_number(out, "throttles", counts->throttles);
 	member_number(out, "throttled_ns", counts->throttled_ns);
+	member_number(out, "missed_ticks", counts->missed_ticks);
 	buf_char(out, '}');
 }
 

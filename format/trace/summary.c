@@ -15,6 +15,7 @@ static const size_t counters[] = {
 	offsetof(struct event_counts, count),
 	offsetof(struct event_counts, throttles),
 	offsetof(struct event_counts, throttled_ns),
+	offsetof(struct event_counts, missed_ticks),
 };
 
 static u64 *counter(const struct event_counts *counts, size_t index)

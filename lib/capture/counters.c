@@ -455,8 +455,7 @@ void counters_observe(struct counters *counters, const struct records *records, 
 {
 	if (counters->read_format & PERF_FORMAT_LOST)
 		return;
-	records_for_each(record, records->data, records->size)
-	{
+	records_for_each(record, records->data, records->size) {
 		const struct {
 			u64 id, count;
 		} *lost = (const void *)(record + 1);

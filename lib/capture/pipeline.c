@@ -56,8 +56,9 @@ struct drain {
 	bool started;
 	int wake_fd;
 
-	pthread_mutex_t reading; /* guards the rings and `slab` */
+	pthread_mutex_t reading; /* guards the rings and these two */
 	struct slab *slab;
+	bool has_been_full;
 
 	/* Under the pipeline's lock. */
 	size_t sample_bytes, sideband_bytes; /* in the queues */
@@ -134,6 +135,12 @@ static void runs_add(struct runs *runs, const struct run *run)
 	STAILQ_INSERT_TAIL(runs, copy, link);
 }
 
+/* Whether the ring could have refused a record, had nothing been read from `tail` on. */
+static bool is_full_from(const struct ring *ring, u64 tail)
+{
+	return *ring->tail - tail + ring_waiting(ring) + MAX_RECORD > ring->size;
+}
+
 /* Moves what the ring holds now into runs, and returns their size. */
 static size_t copy_ring(struct drain *drain, struct ring *ring, enum run_kind kind,
 			struct runs *runs)
@@ -143,7 +150,10 @@ static size_t copy_ring(struct drain *drain, struct ring *ring, enum run_kind ki
 
 	if (!ring->size)
 		return 0;
-	for (u64 end = *ring->tail + ring_waiting(ring); *ring->tail < end;) {
+
+	u64 start = *ring->tail;
+
+	for (u64 end = start + ring_waiting(ring); *ring->tail < end;) {
 		size_t needed = layout ? MAX_RECORD : MIN(end - *ring->tail, (u64)MAX_RECORD);
 
 		if (!drain->slab || SLAB_BYTES - drain->slab->used < needed) {
@@ -168,6 +178,7 @@ static size_t copy_ring(struct drain *drain, struct ring *ring, enum run_kind ki
 					      .size = size,
 					      .kind = kind });
 	}
+	drain->has_been_full |= kind == RUN_SAMPLES && is_full_from(ring, start);
 	return copied;
 }
 
@@ -182,10 +193,8 @@ static enum haste haste_of(const struct runs *runs)
 	enum haste haste = HASTE_NONE;
 	const struct run *run;
 
-	STAILQ_FOREACH(run, runs, link)
-	{
-		records_for_each(record, run->data, run->size)
-		{
+	STAILQ_FOREACH(run, runs, link) {
+		records_for_each(record, run->data, run->size) {
 			if (record->type != PERF_RECORD_MMAP2)
 				haste = HASTE_SOON;
 			else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
@@ -346,15 +355,15 @@ struct error *pipeline_new(struct cpu_rings *rings, size_t count, struct decoder
 
 void pipeline_wake(struct pipeline *pipeline)
 {
-	drains_for_each(drain, pipeline) eventfd_write(drain->wake_fd, 1);
+	drains_for_each(drain, pipeline)
+		eventfd_write(drain->wake_fd, 1);
 }
 
 static void join_drains(struct pipeline *pipeline)
 {
 	__atomic_store_n(&pipeline->stopping, true, __ATOMIC_RELEASE);
 	pipeline_wake(pipeline);
-	drains_for_each(drain, pipeline)
-	{
+	drains_for_each(drain, pipeline) {
 		if (drain->started)
 			pthread_join(drain->thread, NULL);
 		drain->started = false;
@@ -364,7 +373,8 @@ static void join_drains(struct pipeline *pipeline)
 void pipeline_stop(struct pipeline *pipeline)
 {
 	join_drains(pipeline);
-	drains_for_each(drain, pipeline) drain_rings(drain, true);
+	drains_for_each(drain, pipeline)
+		drain_rings(drain, true);
 }
 
 void pipeline_free(struct pipeline *pipeline)
@@ -374,8 +384,7 @@ void pipeline_free(struct pipeline *pipeline)
 	join_drains(pipeline);
 	runs_release(&pipeline->samples);
 	runs_release(&pipeline->sideband);
-	drains_for_each(drain, pipeline)
-	{
+	drains_for_each(drain, pipeline) {
 		slab_drop(pipeline, drain->slab);
 		close_cleanup(&drain->wake_fd);
 	}
@@ -393,7 +402,8 @@ int pipeline_fd(const struct pipeline *pipeline)
 
 void pipeline_drain_sideband(struct pipeline *pipeline)
 {
-	drains_for_each(drain, pipeline) drain_rings(drain, false);
+	drains_for_each(drain, pipeline)
+		drain_rings(drain, false);
 }
 
 /* Takes the sideband and, with `pass`, the samples up to the end of a pass. */
@@ -401,7 +411,8 @@ static void take_runs(struct pipeline *pipeline, bool pass, struct runs *taken)
 {
 	pthread_mutex_lock(&pipeline->lock);
 	STAILQ_CONCAT(taken, &pipeline->sideband);
-	drains_for_each(drain, pipeline) drain->sideband_bytes = 0;
+	drains_for_each(drain, pipeline)
+		drain->sideband_bytes = 0;
 	for (struct run *run; pass && (run = STAILQ_FIRST(&pipeline->samples));) {
 		struct drain *drain = run->drain;
 
@@ -455,7 +466,8 @@ u64 pipeline_horizon_ns(const struct pipeline *pipeline)
 {
 	u64 horizon_ns = UINT64_MAX;
 
-	drains_for_each(drain, pipeline) horizon_ns = MIN(horizon_ns, drain->horizon_ns);
+	drains_for_each(drain, pipeline)
+		horizon_ns = MIN(horizon_ns, drain->horizon_ns);
 	return horizon_ns;
 }
 
@@ -467,4 +479,21 @@ bool pipeline_is_empty(struct pipeline *pipeline)
 
 	pthread_mutex_unlock(&pipeline->lock);
 	return empty;
+}
+
+bool pipeline_has_been_full(struct pipeline *pipeline)
+{
+	bool full = false;
+
+	drains_for_each(drain, pipeline) {
+		pthread_mutex_lock(&drain->reading);
+		full |= drain->has_been_full;
+		for (size_t i = 0; i < drain->count; i++) {
+			const struct ring *ring = &drain->rings[i].samples;
+
+			full |= ring->size && is_full_from(ring, *ring->tail);
+		}
+		pthread_mutex_unlock(&drain->reading);
+	}
+	return full;
 }

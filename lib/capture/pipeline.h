@@ -49,3 +49,5 @@ struct error *pipeline_push(struct pipeline *pipeline) MUST_USE;
 /* For decoder_advance(): the records up to this time have been pushed. */
 u64 pipeline_horizon_ns(const struct pipeline *pipeline);
 bool pipeline_is_empty(struct pipeline *pipeline);
+/* Whether a ring of samples has ever lacked room for the largest record. */
+bool pipeline_has_been_full(struct pipeline *pipeline);

@@ -104,8 +104,7 @@ void watch_observe(struct watch *watch, const struct records *records, bool full
 {
 	u64 last_ns = 0;
 
-	records_for_each(record, records->data, records->size)
-	{
+	records_for_each(record, records->data, records->size) {
 		last_ns = record_time_ns(record);
 		if (watch->tasks)
 			observe_task(watch, record);

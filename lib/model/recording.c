@@ -61,6 +61,15 @@ void event_counts_add(struct event_counts *sum, const struct event_counts *more)
 	sum->count += more->count;
 	sum->throttles += more->throttles;
 	sum->throttled_ns += more->throttled_ns;
+	sum->missed_ticks += more->missed_ticks;
+}
+
+double event_counts_missed_percent(const struct event_counts *counts)
+{
+	u64 ticks = counts->samples + counts->filtered_kernel + counts->filtered_user +
+		    counts->lost + counts->missed_ticks;
+
+	return counts->missed_ticks * 100 > ticks ? 100.0 * counts->missed_ticks / ticks : 0;
 }
 
 const struct field *event_field(const struct event *event, const char *name)

@@ -28,6 +28,7 @@ struct event_counts {
 	u64 lost;
 	u64 count; /* the kernel's own count of the event; 0 when unknown */
 	u64 throttles, throttled_ns;
+	u64 missed_ticks; /* of a clock whose timer came late; only some kernels tell */
 };
 
 struct event {
@@ -97,6 +98,8 @@ static inline void recording_cover(struct recording *recording, u64 first_ns, u6
 }
 
 void event_counts_add(struct event_counts *sum, const struct event_counts *more);
+/* The share of missed ticks, or 0 up to 1%: any virtual machine misses a few. */
+double event_counts_missed_percent(const struct event_counts *counts);
 /* The payload field of this name, in any case, or NULL. */
 const struct field *event_field(const struct event *event, const char *name);
 /* Whether its periods are nanoseconds. */

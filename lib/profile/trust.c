@@ -142,6 +142,10 @@ static void describe_loss(const struct recording *recording, struct buf *out)
 		if (counts->throttled_ns)
 			say(out, "The kernel throttled %s for %s; record at a lower rate.",
 			    event->name, format_duration(counts->throttled_ns, time));
+		if (event_counts_missed_percent(counts))
+			say(out,
+			    "The timer of %s missed %.1f%% of its ticks; record at a lower rate.",
+			    event->name, event_counts_missed_percent(counts));
 	}
 	if (recording->lost_sideband)
 		say(out,

@@ -65,6 +65,22 @@ load record
 	assert_equal "$(tally '.frames[0].dso | test("libm")' --comms latecomer)" "true=10"
 }
 
+@test "a clock loses samples only to a full ring, however late its timer comes" {
+	trc record -e cpu-clock -c 10000 -m 8M -- shares 200
+	assert_equal "$(stat_of lost)" 0
+
+	start_recorder -e cpu-clock -m 16K -- sh -c 'touch ready
+		until [ -e go ]; do sleep 0.02; done; shares 500; touch flooded'
+	await test -e ready
+	kill -STOP "$RECORDER"
+	await is_stopped "$RECORDER"
+	touch go
+	await test -e flooded
+	kill -CONT "$RECORDER"
+	wait "$RECORDER"
+	assert_between "$(stat_of lost)" 1000 4000
+}
+
 @test "a reader that stalls costs bounded memory and counted loss" {
 	need_root
 	mkfifo pipe

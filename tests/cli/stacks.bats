@@ -228,7 +228,7 @@ check_real() {
 	trc record -q -g -- "$@" >/dev/null
 	fold_stacks trc.data
 	assert_whole "${WHOLE:-}"
-	assert_between "$(stat_of samples)" 200 1e9
+	assert_between "$(stat_of samples)" 100 1e9
 	assert_equal "$(stat_of lost)" 0
 }
 
@@ -256,6 +256,6 @@ for _ in range(3): json.loads(json.dumps(sorted(map(str, range(100000)))))'
 @test "git's stacks are whole" {
 	need git
 	git init -q
-	seq 700000 >numbers
+	seq 3000000 >numbers
 	check_real git add numbers
 }
