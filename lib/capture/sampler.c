@@ -203,8 +203,9 @@ size_t sampler_ring_bytes(const struct sampler *sampler)
 		return 0;
 	if (attr->sample_stack_user)
 		return per_sec ? 16 * MIB : 32 * MIB;
+	/* rustc changes 100 KiB of its stack between two samples. */
 	if (sampler->snapshots)
-		return 8 * MIB;
+		return 16 * MIB;
 	/* The kernel takes a while to find the period for a frequency, and samples much until then.
 	 */
 	if (!is_clock(attr) && attr->type == PERF_TYPE_SOFTWARE)
