@@ -144,6 +144,8 @@ overflow() {
 	start_recorder -D 1 "${WATCH[@]}" -- sh -c 'until [ -e go ]; do hits now 1; sleep 0.05; done'
 	await has_samples 1
 	assert_equal "$(trc script --json 2>/dev/null | jq -sr '.[0].frames[0].sym')" hit
+	touch go
+	wait "$RECORDER"
 }
 
 @test "mistakes are reported before the command runs or a file is touched" {
