@@ -15,6 +15,7 @@ enum {
 	LONG_RUN_NS = 200000, /* a task that holds a CPU this long is remembered */
 	LONGEST_SWITCH_NS = 50000,
 	TRACING_FRAMES = 6, /* the most that lie between a program and the scheduler */
+	BIRTH_FUNCTION_SIZE = 1024, /* more than it has, and less than the way to the tracing code */
 };
 
 /* Values of `out_ns` that are no time. */
@@ -57,7 +58,6 @@ struct cpu {
 		__u64 start_ns, end_ns; /* on the run queue's clock */
 		struct wait_payload task;
 	} long_run; /* the latest */
-	__u32 kernel_skip;
 	struct pace {
 		__u64 window_ns, samples;
 		__u64 short_ns; /* waits shorter than this are sampled */
@@ -68,6 +68,7 @@ const volatile struct wait_config configs[WAIT_KINDS];
 __u64 start_ns, stop_ns; /* waits are cut to these */
 __u64 table_overflows;
 __u64 scheduler_start, scheduler_end; /* of its code; 0 if addresses are hidden */
+__u64 birth_function; /* the scheduler's code for a new task, which lies apart; 0 likewise */
 __u64 clock_function; /* what the timer of a cpu-clock calls; 0 likewise */
 static const struct thread unseen_thread;
 static struct open_wait open_wait;
@@ -382,22 +383,22 @@ int waits_waking(const __u64 *args)
 }
 
 /* Puts the sample in the scheduler. Returns how many frames belong to the tracing itself. */
-static __always_inline int enter_kernel(void *ctx, struct cpu *cpu, struct wire_sample *sample)
+static __always_inline int enter_kernel(void *ctx, struct wire_sample *sample)
 {
-	__u64 frames[TRACING_FRAMES];
+	__u64 frames[TRACING_FRAMES], skip = 0;
 
 	if (bpf_get_stack(ctx, frames, sizeof(frames), 0) <= 0)
 		return -1;
-		/* A new task does not come through that code, but has as many frames as the last
-		 * had. */
+#pragma unroll
+	for (int i = 0; i < TRACING_FRAMES; i++) {
+		if (birth_function && frames[i] - birth_function < BIRTH_FUNCTION_SIZE)
+			skip = i;
+	}
 #pragma unroll
 	for (int i = TRACING_FRAMES - 1; i >= 0; i--) {
 		if (frames[i] - scheduler_start < scheduler_end - scheduler_start)
-			cpu->kernel_skip = i;
+			skip = i;
 	}
-
-	__u64 skip = cpu->kernel_skip;
-
 	barrier_var(skip);
 	if (skip >= TRACING_FRAMES)
 		return -1;
@@ -435,7 +436,7 @@ static __always_inline void send_wait(void *ctx, struct cpu *cpu, struct thread 
 	buffer->sample.ip = task_user_ip(task);
 
 	bool in_kernel = configs[kind].kernel_stacks || !stack_has_user_side();
-	int kernel_skip = in_kernel ? enter_kernel(ctx, cpu, &buffer->sample) : -1;
+	int kernel_skip = in_kernel ? enter_kernel(ctx, &buffer->sample) : -1;
 	/* A new thread has not been in user space, and has no stack there. */
 	bool user_stack = cpu->standing.arrivals || task->pid == task->tgid;
 
@@ -536,10 +537,11 @@ SEC("syscall")
 int waits_locate(void *ctx)
 {
 	char start[] = "__sched_text_start", end[] = "__sched_text_end";
-	char clock[] = "perf_swevent_hrtimer";
+	char birth[] = "schedule_tail", clock[] = "perf_swevent_hrtimer";
 
 	bpf_kallsyms_lookup_name(start, sizeof(start), 0, &scheduler_start);
 	bpf_kallsyms_lookup_name(end, sizeof(end), 0, &scheduler_end);
+	bpf_kallsyms_lookup_name(birth, sizeof(birth), 0, &birth_function);
 	bpf_kallsyms_lookup_name(clock, sizeof(clock), 0, &clock_function);
 	return 0;
 }

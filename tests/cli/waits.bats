@@ -38,7 +38,8 @@ assert_adds_up() {
 
 	trc export -f folded >stacks
 	grep -E ';main;doze;.*;do_nanosleep;schedule;__schedule;\[blocked\] ' stacks
-	refute_contains "$(grep -E '\[(blocked|runnable)\]' stacks)" bpf_trace_run
+	assert_equal "$(grep -oE '[^;]*;\[(blocked|runnable)\]' stacks | cut -d ';' -f 1 | sort -u | xargs)" \
+		"__schedule schedule_tail"
 	jq -se "map(select(.event == \"off-cpu\" and .period > 300000000 and .tid == $tid) | .fields) |
 		.[0].waker_comm == \"[interrupt]\" and
 		.[1].waker_comm == \"feeder\" and .[1].waker_tid == $feeder and .[1].waker_pid == $tid" samples
