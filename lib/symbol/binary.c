@@ -372,6 +372,9 @@ bool binary_find_variable(struct binary *binary, u64 vaddr, struct found_symbol 
 
 struct attachment *binary_attachment(struct binary *binary)
 {
-	binary->last_use = ++binary->set->uses;
+	u64 now = binary->set->uses;
+
+	if (__atomic_load_n(&binary->last_use, __ATOMIC_RELAXED) != now)
+		__atomic_store_n(&binary->last_use, now, __ATOMIC_RELAXED);
 	return &binary->attachment;
 }

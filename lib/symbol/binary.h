@@ -47,4 +47,5 @@ struct attachment {
 	void (*release)(void *data);
 };
 
+/* Several threads may call this at once, while nothing else is done with the set. */
 struct attachment *binary_attachment(struct binary *binary);
