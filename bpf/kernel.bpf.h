@@ -1,6 +1,9 @@
 /*
  * The few fields of the kernel's structures that the programs read. libbpf finds their offsets in
  * the running kernel's BTF, so the build needs none.
+ *
+ * Never load through a pointer that can be null. The verifier allows it, but on arm64 Linux 6.1
+ * takes a real fault, which can sleep inside the scheduler and hang the machine.
  */
 #pragma once
 

@@ -13,13 +13,13 @@ enum { SELECTION_CGROUP_DEPTH = 24 };
 const volatile struct selection_config selection_config;
 struct selection_state selection_state;
 
-/* 0 for a task that trc's namespace does not hold. */
+/* 0 for a task that trc's namespace does not hold, or that has been reaped. */
 static __always_inline __s32 pid_number(const struct pid *pid)
 {
 	__u32 level = selection_state.pid_level;
 	struct upid upid;
 
-	if (pid->level < level ||
+	if (!pid || pid->level < level ||
 	    bpf_probe_read_kernel(&upid, sizeof(upid), (const struct upid *)pid->numbers + level))
 		return 0;
 	return (__u64)upid.ns == selection_state.pid_namespace ? upid.nr : 0;
@@ -70,7 +70,7 @@ static __always_inline bool selection_in_cgroups(const struct task_struct *task)
 	struct cgroup *cgroup = selection_cgroup_of(task);
 
 #pragma nounroll
-	for (int depth = 0; depth < SELECTION_CGROUP_DEPTH && cgroup; depth++) {
+	for (int depth = 0; depth < SELECTION_CGROUP_DEPTH; depth++) {
 		__u64 id = cgroup->kn->id;
 
 #pragma nounroll
@@ -78,8 +78,12 @@ static __always_inline bool selection_in_cgroups(const struct task_struct *task)
 			if (id == selection_config.cgroup_ids[i])
 				return true;
 		}
-		/* A load through a null pointer gives null. */
-		cgroup = cgroup->self.parent->cgroup;
+
+		struct cgroup_subsys_state *parent = cgroup->self.parent;
+
+		if (!parent)
+			break;
+		cgroup = parent->cgroup;
 	}
 	return false;
 }

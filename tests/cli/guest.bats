@@ -76,6 +76,16 @@ assert_stacks() {
 	assert_equal "$(stat_of samples --event off-cpu --inc-pats do_nanosleep)" 7
 }
 
+@test "tasks outside a cgroup target can be switched while they hold their memory's lock" {
+	mkdir -p $CGROUP
+	trc record -q -G trc-test -e off-cpu -- sh -c "
+		seq 60 | xargs -n 1 -P 6 true
+		echo 0 >$CGROUP/cgroup.procs
+		naps 3 2000"
+	assert_equal "$(stat_of samples --comms naps)" "$(stat_of samples --comms naps,true,xargs)"
+	assert_between "$(stat_of samples --comms naps)" 3 100
+}
+
 @test "a module that is loaded during the recording is named" {
 	[[ ! -e /sys/module/brd ]]
 	trc record -q -a -e cpu-clock:k -F 500 --call-graph fp -- sh -c "

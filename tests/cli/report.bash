@@ -2,7 +2,10 @@
 
 # record_calls FILE [ARGUMENT...]: just the faults that the workload `calls` means to take.
 record_calls() {
-	trc record -q -o "$1" -e page-faults -c 1 -g \
+	local stacks=-g
+	# An ordinary user's ring holds only a few dozen of the kernel's largest copies.
+	((EUID == 0)) || stacks=--call-graph=dwarf,4096
+	trc record -q -o "$1" -e page-faults -c 1 "$stacks" \
 		--filter 'addr >= 0x200000000000, addr < 0x200001000000' -- "${CALLS:-calls}" "${@:2}"
 }
 
