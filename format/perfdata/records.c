@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/base/mapped.h"
+
 /* Small enough to stay in the cache between the read and the decoding. */
 #define BLOCK_CAPACITY (256 * KIB)
 #define WINDOW_SIZE (2 * MIB)
@@ -16,7 +18,7 @@ static void drop_block(void *owner)
 	if (--block->references)
 		return;
 	if (block->mapped) {
-		munmap(block->data, block->size);
+		mapped_close(block->data, block->size);
 		free(block);
 		return;
 	}
@@ -75,22 +77,21 @@ static bool map_window(struct record_stream *stream)
 {
 	u64 position = lseek(stream->fd, 0, SEEK_CUR),
 	    start = position - record_stream_left(stream);
-	size_t slack = start % getpagesize(), size = position - start + slack + WINDOW_SIZE;
+	size_t size = position - start + WINDOW_SIZE;
 
 	if (stream->unread < WINDOW_SIZE || position + WINDOW_SIZE > stream->mappable_end)
 		return false;
 
-	u8 *data =
-		mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, stream->fd, start - slack);
+	u8 *data = mapped_open(stream->fd, start, size, MAP_POPULATE);
 
-	if (data == MAP_FAILED)
+	if (!data)
 		return false;
 	if (stream->block)
 		drop_block(stream->block);
 	stream->block = NEW(struct block);
 	*stream->block =
 		(struct block){ .references = 1, .size = size, .data = data, .mapped = true };
-	stream->at = slack;
+	stream->at = 0;
 	stream->unread -= WINDOW_SIZE;
 	lseek(stream->fd, WINDOW_SIZE, SEEK_CUR);
 	return true;

@@ -2,9 +2,9 @@
 
 #include <libdeflate.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #include <zstd.h>
 
+#include "lib/base/mapped.h"
 #include "lib/base/spread.h"
 
 #define COMPRESSED_ZSTD 2
@@ -13,10 +13,11 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-struct load {
-	const struct elf_file *file;
-	GElf_Shdr header;
-	Elf_Data *data; /* empty, until it is given the contents */
+struct debug_section {
+	Elf_Data *data; /* what libdw sees: `stored` or `inflated` */
+	void *stored, *inflated;
+	size_t stored_size;
+	bool compressed, wide;
 };
 
 static bool is_needed(const char *name)
@@ -45,19 +46,6 @@ static void *allocate(size_t size)
 	return memory;
 }
 
-static void *read_bytes(const struct elf_file *file, u64 offset, u64 size)
-{
-	AUTO_FREE u8 *bytes = size <= (u64)file->status.st_size ? allocate(size) : NULL;
-	ssize_t got;
-
-	for (u64 done = 0; bytes && done < size; done += got) {
-		got = pread(file->fd, bytes + done, size - done, offset + done);
-		if (got <= 0)
-			return NULL;
-	}
-	return MOVE(bytes);
-}
-
 static void *inflate_bytes(struct cursor in, bool wide, size_t *size)
 {
 	u32 method = wide ? cursor_u64(&in) : cursor_u32(&in);
@@ -81,25 +69,48 @@ static void *inflate_bytes(struct cursor in, bool wide, size_t *size)
 	return done ? MOVE(out) : NULL;
 }
 
-static void load_section(void *context, size_t index)
+static void inflate_section(void *context, size_t index)
 {
-	const struct load *load = (struct load *)context + index;
-	size_t size = load->header.sh_size;
-	void *bytes = read_bytes(load->file, load->header.sh_offset, size);
+	struct debug_section *section = ((struct debug_section **)context)[index];
 
-	if (bytes && load->header.sh_flags & SHF_COMPRESSED) {
-		AUTO_FREE void *packed = bytes;
+	section->inflated = inflate_bytes(cursor_over(section->stored, section->stored_size),
+					  section->wide, &section->data->d_size);
+	section->data->d_buf = section->inflated;
+	if (!section->inflated)
+		section->data->d_size = 0;
+}
 
-		bytes = inflate_bytes(cursor_over(packed, size),
-				      gelf_getclass(load->file->elf) == ELFCLASS64, &size);
-	}
-	load->data->d_buf = bytes;
-	load->data->d_size = bytes ? size : 0;
+/* Empties a section, so that libdw does not read it, and maps its bytes if they are needed. */
+static void take_section(struct debug_info *info, Elf_Scn *scn, const GElf_Shdr *header,
+			 const char *name)
+{
+	const struct elf_file *file = info->file;
+	GElf_Shdr emptied = *header;
+
+	emptied.sh_size = 0;
+	emptied.sh_flags &= ~(u64)SHF_COMPRESSED;
+	if (!gelf_update_shdr(scn, &emptied) || header->sh_type == SHT_NOBITS ||
+	    !is_needed(name + strlen(".debug_")) || header->sh_size > (u64)file->status.st_size ||
+	    header->sh_offset > file->status.st_size - header->sh_size)
+		return;
+
+	struct debug_section section = { .data = elf_getdata(scn, NULL),
+					 .stored_size = header->sh_size,
+					 .compressed = header->sh_flags & SHF_COMPRESSED,
+					 .wide = gelf_getclass(file->elf) == ELFCLASS64 };
+
+	if (section.data)
+		section.stored = mapped_open(file->fd, header->sh_offset, header->sh_size, 0);
+	if (!section.stored)
+		return;
+	section.data->d_buf = section.stored;
+	section.data->d_size = section.stored_size;
+	vec_push(&info->sections, section);
 }
 
 bool debug_info_open(struct debug_info *info, const struct elf_file *file)
 {
-	AUTO_VEC VEC(struct load) loads = { 0 };
+	AUTO_VEC VEC(struct debug_section *) compressed = { 0 };
 	GElf_Shdr header;
 	const char *name;
 
@@ -110,33 +121,32 @@ bool debug_info_open(struct debug_info *info, const struct elf_file *file)
 	Elf *elf = info->file->elf;
 
 	for (Elf_Scn *section = NULL; (section = elf_next_section(elf, section, &header, &name));) {
-		struct load load = { info->file, header, NULL };
-
 		/* libdw would follow that link without checking what it leads to. */
-		if (!starts_with(name, ".debug_") && strcmp(name, ".gnu_debugaltlink") != 0)
-			continue;
-		header.sh_size = 0;
-		header.sh_flags &= ~(u64)SHF_COMPRESSED;
-		if (!gelf_update_shdr(section, &header) || header.sh_type == SHT_NOBITS ||
-		    !is_needed(name + strlen(".debug_")))
-			continue;
-		load.data = elf_getdata(section, NULL);
-		if (load.data)
-			vec_push(&loads, load);
+		if (starts_with(name, ".debug_") || strcmp(name, ".gnu_debugaltlink") == 0)
+			take_section(info, section, &header, name);
 	}
-	spread(load_section, loads.items, loads.count);
-	vec_for_each(load, &loads)
-		vec_push(&info->sections, load->data->d_buf);
+	vec_for_each(section, &info->sections) {
+		if (section->compressed)
+			vec_push(&compressed, section);
+	}
+	spread(inflate_section, compressed.items, compressed.count);
 	info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	return info->dwarf && elf_file_intact(info->file);
+	return info->dwarf && debug_info_intact(info);
+}
+
+bool debug_info_intact(const struct debug_info *info)
+{
+	return !info->file || elf_file_intact(info->file);
 }
 
 void debug_info_release(struct debug_info *info)
 {
 	dwarf_end(info->dwarf);
 	elf_file_free(info->file);
-	vec_for_each(section, &info->sections)
-		free(*section);
+	vec_for_each(section, &info->sections) {
+		mapped_close(section->stored, section->stored_size);
+		free(section->inflated);
+	}
 	vec_release(&info->sections);
 	*info = (struct debug_info){ 0 };
 }

@@ -12,8 +12,10 @@
 struct debug_info {
 	Dwarf *dwarf;
 	struct elf_file *file; /* a handle of its own, whose sections are altered */
-	VEC(void *) sections; /* their contents */
+	VEC(struct debug_section) sections;
 };
 
 bool debug_info_open(struct debug_info *info, const struct elf_file *file);
+/* The sections are mapped, so what was read from them holds only if this is true afterwards. */
+bool debug_info_intact(const struct debug_info *info);
 void debug_info_release(struct debug_info *info);

@@ -1,6 +1,6 @@
 /*
- * One ELF image. Files are read, never mapped, so that truncating one cannot raise SIGBUS. What
- * has been read stays valid; check elf_file_intact() after reading more.
+ * One ELF image. Files are read, not mapped, so what has been read stays valid whatever becomes of
+ * them; check elf_file_intact() after reading more.
  */
 #pragma once
 

@@ -63,6 +63,9 @@ static bool add_ranges(const struct source_index *index, struct intervals *range
 	size_t before = ranges->all.count;
 	Dwarf_Addr base, start, end;
 
+	/* Most functions are only declared, which their abbreviation tells at less cost. */
+	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+		return false;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		if (start >= index->code_start && start < end)
 			intervals_add(ranges, start, end - start, value);
@@ -334,4 +337,6 @@ void source_index_find(struct source_index *index, u64 vaddr, bool lines, source
 		if (lines && scope->caller != NO_SCOPE)
 			place_at_call(index, unit, &die, &level);
 	}
+	if (!debug_info_intact(&index->info) || !debug_info_intact(&index->supplement))
+		levels->count = 0;
 }

@@ -1,6 +1,10 @@
 #include "tests/unit/unit.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "lib/base/cursor.h"
+#include "lib/base/mapped.h"
 #include "lib/base/parse.h"
 #include "lib/base/strings.h"
 #include "lib/base/text.h"
@@ -111,6 +115,23 @@ TEST(quantities_parse_as_people_type_them)
 	assert_error(parse_int_list("4-2", 9, &list), "outside");
 }
 
+TEST(a_mapped_file_that_shrinks_reads_as_zeros)
+{
+	enum { OFFSET = 100, SIZE = 200000 };
+	AUTO_CLOSE int fd = memfd_create("shrinking", 0);
+
+	assert_int_equal(pwrite(fd, "a", 1, OFFSET), 1);
+	assert_int_equal(pwrite(fd, "z", 1, OFFSET + SIZE - 1), 1);
+
+	volatile char *bytes = mapped_open(fd, OFFSET, SIZE, 0);
+
+	assert_int_equal(bytes[SIZE - 1], 'z');
+	assert_int_equal(ftruncate(fd, OFFSET + 1), 0);
+	assert_int_equal(bytes[SIZE - 1], 0);
+	assert_int_equal(bytes[0], 'a');
+	mapped_close((void *)bytes, SIZE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -120,6 +141,7 @@ int main(void)
 		cmocka_unit_test(numbers_print_like_printf),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(quantities_parse_as_people_type_them),
+		cmocka_unit_test(a_mapped_file_that_shrinks_reads_as_zeros),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
