@@ -10,7 +10,8 @@ median() {
 
 # kernel_cost FILTER RECORDER...
 kernel_cost() {
-	median "${@:2}" -q -o cost.data -e page-faults -c 1 -d --sample-cpu --filter "$1" -- bpf_cost 300000
+	median "${@:2}" -q -o cost.data -e page-faults -c 1 -d --sample-cpu --filter "$1" -- \
+		bpf_cost 300000 2>/dev/null
 }
 
 # All eight terms are tested: the first seven hold, and the last decides.
@@ -20,6 +21,7 @@ for last in 'dropped:mem_dtlb == l1_hit' 'kept:mem_dtlb != l1_hit'; do
 		"$(kernel_cost "$seven, ${last#*:}" trc record)" \
 		"$(kernel_cost "$seven, ${last#*:}" "$PERF" record --no-bpf-event)" ns 2
 done
+figure "one term, sample dropped: mostly the statistics' cost" "$(kernel_cost 'ip == 1' trc record)" ns
 figure "a set of 10,000 pids in the kernel" \
 	"$(kernel_cost "pid in {$(seq -s , 2 400 4000000)}" trc record)" ns
 
