@@ -15,8 +15,4 @@ for name in flat fp dwarf; do
 		figure "$name, tenfold: time of $command" "$(calc "$WALL / $wall")" times '<=' 11
 		figure "$name, tenfold: memory of $command" "$(calc "$MEMORY / $memory")" times
 	done
-	timed trc report --no-inline -i tenfold.trc
-	wall=$WALL
-	timed trc report --no-inline -i tenfold.trc --time 1%/50
-	figure "$name, tenfold: --time on 1%, of the whole" "$(calc "100 * $WALL / $wall")" % '<=' 10
 done

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The recorder's peak memory after each quarter of a long run.
+# The recorder's peak memory after each quarter of a long run, and reading a small part of one.
 
 # quarters LABEL COMMAND OPTION...: records four runs of the command in a row.
 quarters() {
@@ -13,4 +13,8 @@ quarters() {
 }
 
 quarters "100 million samples" 'faults 25000' -e page-faults -c 1 -d
+timed trc report -i long.trc
+whole=$WALL
+timed trc report -i long.trc --time 1%/50
+figure "100 million samples: --time on 1%, of the whole" "$(calc "100 * $WALL / $whole")" % '<=' 10
 quarters "100,000 processes" 'seq 25000 | xargs -n 1 -P 2 true' -e page-faults -c 10
