@@ -9,6 +9,13 @@
 DEFINE_MAP(rule_map, u64, struct rule, hash_u64, map_equal)
 DEFINE_MAP(row_map, u64, Dwarf_Frame *, hash_u64, map_equal)
 
+enum { RECENT_RULES = 1024 };
+
+struct recent_rule {
+	u64 file_offset;
+	struct rule rule;
+};
+
 struct rules {
 	/* By frame kind and file offset. Apart, the few return addresses stay in the CPU's cache.
 	 */
@@ -23,6 +30,7 @@ struct rules {
 	Dwarf *dwarf; /* owns debug_frame */
 	bool sought_debug_frame;
 	struct go_table go;
+	struct recent_rule recent[RECENT_RULES]; /* of return addresses, by stack pointer */
 };
 
 /* The binary owns them. They last until a mapping is next added to its set. */

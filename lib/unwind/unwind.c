@@ -105,6 +105,26 @@ static inline struct rule rule_at(struct walk *walk, u64 pc, enum frame_kind kin
 	return *rules_add(rules, pc - walk->place.bias, kind);
 }
 
+/*
+ * Most frames lie where they did in the last sample. Found by its place on the stack, a rule need
+ * not wait for its return address, so the CPU fetches the cold memory of many frames at once.
+ */
+static inline struct rule caller_rule_at(struct walk *walk, u64 pc, u64 sp)
+{
+	struct rules *rules = walk->place.rules;
+	struct recent_rule *recent = rules ? &rules->recent[sp / 16 % RECENT_RULES] : NULL;
+	u64 file_offset = pc - walk->place.bias;
+
+	if (likely(recent && recent->file_offset == file_offset))
+		return recent->rule;
+
+	struct rule rule = rule_at(walk, pc, FRAME_RETURN);
+
+	if (recent && !walk->cached_only)
+		*recent = (struct recent_rule){ file_offset, rule };
+	return rule;
+}
+
 /* Makes the caller's frame the next, with only the registers that compact rules track. */
 static inline void set_caller(struct walk *walk, u64 pc, u64 sp, u64 fp, bool fp_known)
 {
@@ -144,7 +164,7 @@ static void run_plain_frames(struct walk *walk)
 	    depth < walk->precise_depth)
 		return;
 	for (; depth < UNWIND_MAX_FRAMES && enter(walk, pc, FRAME_RETURN); depth++) {
-		struct rule rule = rule_at(walk, pc, FRAME_RETURN);
+		struct rule rule = caller_rule_at(walk, pc, sp);
 		u64 cfa = (rule.kind == RULE_FP ? fp : sp) + rule.cfa_offset, ra, saved_fp;
 
 		if (unlikely(rule.kind > RULE_FP || rule.flags || !rule.ra_offset || cfa <= sp ||
