@@ -4,18 +4,14 @@
  * stacks that it waited with, so a wait that is not sampled costs no stack at all.
  */
 #include "bpf/send.bpf.h"
-#include "bpf/waits_abi.h"
-
-#define NS_PER_SEC 1000000000ULL
+#include "bpf/waits_pace.bpf.h"
 
 enum {
-	WINDOWS_PER_SEC = 4,
-	LONG_WAIT_NS = 10000000, /* one this long is always a sample of its own */
-	OWED_SHARE = 128, /* a thread's samples lack at most this part of its total */
 	LONG_RUN_NS = 200000, /* a task that holds a CPU this long is remembered */
 	LONGEST_SWITCH_NS = 50000,
 	TRACING_FRAMES = 6, /* the most that lie between a program and the scheduler */
-	BIRTH_FUNCTION_SIZE = 1024, /* more than it has, and less than the way to the tracing code */
+	BIRTH_FUNCTION_SIZE =
+		1024, /* more than it has, and less than the way to the tracing code */
 };
 
 /* Values of `out_ns` that are no time. */
@@ -31,11 +27,7 @@ struct thread {
 	__u64 delay_ns, arrivals; /* its sched_info then */
 	__u64 timer, expires_ns; /* of its cpu-clock, if that has stopped since */
 	bool blocked;
-	struct owed {
-		__u64 total_ns;
-		__u64 ns; /* of short waits that no sample stands for yet */
-		__u32 waits;
-	} owed[WAIT_KINDS];
+	struct owed owed[WAIT_KINDS];
 	struct wait_payload waker;
 };
 
@@ -58,10 +50,7 @@ struct cpu {
 		__u64 start_ns, end_ns; /* on the run queue's clock */
 		struct wait_payload task;
 	} long_run; /* the latest */
-	struct pace {
-		__u64 window_ns, samples;
-		__u64 short_ns; /* waits shorter than this are sampled */
-	} pace[WAIT_KINDS];
+	struct pace pace[WAIT_KINDS];
 };
 
 const volatile struct wait_config configs[WAIT_KINDS];
@@ -123,11 +112,6 @@ static __always_inline __u64 since(__u64 now, __u64 then)
 	return (__s64)(now - then) > 0 ? now - then : 0;
 }
 
-static __always_inline __u64 least(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
-
 static __always_inline void read_standing(const struct task_struct *task, struct standing *standing)
 {
 	/* An idle CPU's clock stands still, so take this one's. */
@@ -174,48 +158,6 @@ static __always_inline bool end_absence(struct thread *thread, const struct stan
 	absence->present[WAIT_BLOCKED] = blocked;
 	absence->present[WAIT_RUNNABLE] = standing->queued || !blocked;
 	return true;
-}
-
-/* Counts a sample, and moves the limit for short waits so that the CPU keeps to its budget. */
-static __always_inline void keep_pace(struct pace *pace, __u64 budget, __u64 now_ns)
-{
-	__u64 allowed = budget / WINDOWS_PER_SEC + 1, step_ns = NS_PER_SEC / budget;
-
-	if (++pace->samples > allowed)
-		pace->short_ns = least(pace->short_ns * 2 ?: step_ns, LONG_WAIT_NS);
-	else if (now_ns - pace->window_ns < NS_PER_SEC / WINDOWS_PER_SEC)
-		return;
-	else if (pace->samples < allowed / 2)
-		pace->short_ns = pace->short_ns > step_ns / 8 ? pace->short_ns / 2 : 0;
-	pace->window_ns = now_ns;
-	pace->samples = 0;
-}
-
-/*
- * Returns how many waits a sample of this one is to stand for, and makes *period their length; or 0
- * for no sample. The short wait that takes a thread's debt over the limit carries all of it, so
- * totals stay true and stacks are chosen by their share of the time.
- */
-static __always_inline __u32 weigh(struct owed *owed, const struct pace *pace, enum wait_kind kind,
-				   __u64 *period)
-{
-	__u64 short_ns = configs[kind].every_ns;
-
-	owed->total_ns += *period;
-	if (configs[kind].budget)
-		short_ns = least(pace->short_ns, owed->total_ns / OWED_SHARE);
-	if (*period >= short_ns)
-		return 1;
-	owed->ns += *period;
-	owed->waits++;
-	if (owed->ns < short_ns)
-		return 0;
-
-	__u32 waits = owed->waits;
-
-	*period = owed->ns;
-	owed->ns = owed->waits = 0;
-	return waits;
 }
 
 static __always_inline void lose(enum wait_kind kind)
@@ -411,7 +353,7 @@ static __always_inline void send_wait(void *ctx, struct cpu *cpu, struct thread 
 				      enum wait_kind kind, __u64 length_ns, __u64 end_ns)
 {
 	__u64 period = length_ns;
-	__u32 waits = weigh(&thread->owed[kind], &cpu->pace[kind], kind, &period);
+	__u32 waits = weigh(&thread->owed[kind], &cpu->pace[kind], &configs[kind], &period);
 	struct send_cell *cell = waits ? send_cell(configs[kind].slot) : NULL;
 
 	if (!cell)

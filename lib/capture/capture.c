@@ -1,21 +1,16 @@
 #include "lib/capture/capture.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
 #include "lib/base/log.h"
-#include "lib/base/parse.h"
 #include "lib/capture/attach.h"
 #include "lib/capture/relay.h"
+#include "lib/capture/ring_set.h"
 
 enum {
-	MIN_RING_BYTES = 256 * KIB,
-	SIDEBAND_BYTES = 256 * KIB,
-	MIN_SHRUNK_BYTES = 16 * KIB,
-	ALL_RINGS_BYTES = 512 * MIB,
 	RESCAN_REST = 10, /* times what the last one took */
 	WORKER_NICENESS = -10,
 	SPARE_DESCRIPTORS = 1000, /* for the files that the target maps */
@@ -27,8 +22,7 @@ struct capture {
 	struct relay relay;
 	u64 columns;
 	struct perf_event_attr dump_layout; /* a copy, for the drain threads */
-	struct cpu_rings *rings; /* by CPU; then those that samplers brought along */
-	size_t cpu_count, ring_count;
+	struct ring_set rings;
 	struct decoder *decoder;
 	struct pipeline *pipeline;
 	struct counters *counters;
@@ -36,101 +30,6 @@ struct capture {
 	u64 next_rescan_ns;
 	bool finished;
 };
-
-static size_t wanted_ring_bytes(const struct capture_options *options, size_t cpu_count)
-{
-	size_t wanted = options->wire_bytes, size = MIN_RING_BYTES;
-
-	for (size_t i = 0; i < options->sampler_count; i++) {
-		if (options->samplers[i].event >= 0)
-			wanted = MAX(wanted, sampler_ring_bytes(&options->samplers[i]));
-	}
-	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS_BYTES)
-		size *= 2;
-	return size;
-}
-
-static void close_rings(struct capture *capture)
-{
-	for (size_t cpu = 0; cpu < capture->cpu_count; cpu++) {
-		ring_close(&capture->rings[cpu].samples);
-		ring_close(&capture->rings[cpu].sideband);
-	}
-}
-
-static bool open_rings(struct capture *capture, const int_vec *cpus, size_t size, size_t sideband)
-{
-	vec_for_each(cpu, cpus) {
-		struct cpu_rings *rings = &capture->rings[*cpu];
-
-		if (!ring_open(&rings->sideband, *cpu, sideband, 1) ||
-		    (target_has_cpu(capture->options.target, *cpu) &&
-		     !ring_open(&rings->samples, *cpu, size, size / 4)))
-			return false;
-	}
-	return true;
-}
-
-static struct error *locked_memory_error(const struct capture *capture, size_t size)
-{
-	char text[QUANTITY_TEXT_SIZE];
-	struct error *error =
-		error_new("cannot lock a ring of %s for each CPU", format_size(size, text));
-
-	return error_hint(
-		error,
-		"%s 'ulimit -l' or kernel.perf_event_mlock_kb, which all of a user's profilers share",
-		capture->options.ring_bytes ? "lower -m, or raise" : "raise");
-}
-
-/* Halves the rings until the limit on locked memory allows them. */
-static struct error *make_rings(struct capture *capture, size_t *size)
-{
-	const struct capture_options *options = &capture->options;
-	size_t least = MAX((size_t)getpagesize(), (size_t)MIN_SHRUNK_BYTES);
-	size_t sideband = SIDEBAND_BYTES;
-	AUTO_VEC int_vec cpus = { 0 };
-
-	TRY(cpus_present(&cpus));
-	capture->cpu_count = vec_last(&cpus) + 1;
-	capture->rings = xcalloc(capture->cpu_count, sizeof(*capture->rings));
-	*size = options->ring_bytes ?: wanted_ring_bytes(options, cpus.count);
-	while (!open_rings(capture, &cpus, *size, sideband)) {
-		struct perf_event_attr plain = perf_software_attr(PERF_COUNT_SW_DUMMY);
-		struct place place = { .pid = options->target->scope == TARGET_TASKS ? 0 : -1 };
-
-		if (errno != ENOMEM)
-			return perf_open_error("perf events", &plain, &place);
-		close_rings(capture);
-		if (sideband > least && (options->ring_bytes || sideband > *size / 8))
-			sideband /= 2;
-		else if (*size > least && !options->ring_bytes)
-			*size /= 2;
-		else
-			return locked_memory_error(capture, *size);
-	}
-	log_debug("rings of %zu KiB for samples and %zu KiB for sideband on %zu CPUs", *size >> 10,
-		  sideband >> 10, cpus.count);
-	return NULL;
-}
-
-static void add_own_rings(struct capture *capture)
-{
-	const struct capture_options *options = &capture->options;
-
-	capture->ring_count = capture->cpu_count;
-	for (size_t i = 0; i < options->sampler_count; i++) {
-		const struct ring *rings = options->samplers[i].own_rings;
-
-		if (!rings)
-			continue;
-		capture->rings = xrealloc(capture->rings, capture->ring_count + capture->cpu_count,
-					  sizeof(*capture->rings));
-		for (size_t cpu = 0; cpu < capture->cpu_count; cpu++)
-			capture->rings[capture->ring_count++] =
-				(struct cpu_rings){ .samples = rings[cpu] };
-	}
-}
 
 static void fit_samplers(struct capture *capture, size_t ring_bytes)
 {
@@ -158,7 +57,7 @@ static void grow_descriptor_table(const struct capture *capture)
 	target_list_threads(capture->options.target, &tids);
 
 	size_t wanted =
-		(tids.count + 3) * capture->cpu_count * (capture->options.sampler_count + 1);
+		(tids.count + 3) * capture->rings.cpu_count * (capture->options.sampler_count + 1);
 	int highest = (int)MIN(wanted + SPARE_DESCRIPTORS, (size_t)getdtablesize() - 1);
 
 	close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest));
@@ -195,7 +94,6 @@ struct error *capture_open(const struct capture_options *options, struct capture
 {
 	AUTO(capture) struct capture *capture = NEW(struct capture);
 	const struct target *target = options->target;
-	size_t ring_bytes = 0;
 
 	capture->options = *options;
 	capture->relay = relay_to(NULL);
@@ -206,9 +104,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	/* Where it is allowed. Among a thousand busy threads, trc would get too little time. */
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, WORKER_NICENESS);
-	TRY(make_rings(capture, &ring_bytes));
-	add_own_rings(capture);
-	fit_samplers(capture, ring_bytes);
+	TRY(ring_set_open(&capture->rings, options));
+	fit_samplers(capture, capture->rings.bytes);
 	grow_descriptor_table(capture);
 	capture->decoder =
 		decoder_new(options->recording, &capture->relay.sink,
@@ -218,14 +115,14 @@ struct error *capture_open(const struct capture_options *options, struct capture
 		.target = target,
 		.samplers = options->samplers,
 		.sampler_count = options->sampler_count,
-		.rings = capture->rings,
-		.cpu_count = capture->cpu_count,
+		.rings = capture->rings.items,
+		.cpu_count = capture->rings.cpu_count,
 		.decoder = capture->decoder,
 		.columns = capture->columns,
 		.output_map = options->output_map,
 		.delayed = options->delayed,
 	});
-	TRY(pipeline_new(capture->rings, capture->ring_count, capture->decoder,
+	TRY(pipeline_new(capture->rings.items, capture->rings.count, capture->decoder,
 			 &(struct pipeline_options){ .dump_layout = find_dump_layout(capture),
 						     .observe = observe,
 						     .observer = capture },
@@ -242,9 +139,8 @@ void capture_free(struct capture *capture)
 	if (capture->decoder)
 		decoder_free(capture->decoder);
 	pipeline_free(capture->pipeline);
-	close_rings(capture);
+	ring_set_release(&capture->rings);
 	watch_release(&capture->watch);
-	free(capture->rings);
 	free(capture);
 }
 

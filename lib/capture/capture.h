@@ -2,8 +2,7 @@
  * A live recording, from the kernel to a sink: rings, open events, drain threads and the decoder.
  * One thread makes all calls, and the sink is called on that thread.
  *
- *	capture_open, capture_attach, capture_connect, { capture_step, capture_flush, ... },
- *capture_stop
+ * The order is open, attach and connect; step and flush, many times; then stop and finish.
  */
 #pragma once
 
