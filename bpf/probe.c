@@ -183,7 +183,8 @@ static struct error *plant(struct probes *probes, struct site *site, const int_v
 		return error_errno("cannot open %s", path);
 	TRY(probe_registry_add(probes->registry, file, site->place, &site->anchors.id));
 
-	/* Nothing follows a task into a cgroup, so only a semaphore is worth the search for them.
+	/*
+	 * Nothing follows a task into a cgroup, so only a semaphore is worth the search for them.
 	 */
 	site->everywhere = target->scope == TARGET_SYSTEM ||
 			   (target->scope == TARGET_CGROUPS && !site->place->semaphore_offset);

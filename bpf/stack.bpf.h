@@ -322,7 +322,8 @@ static __always_inline struct stack_scratch *stack_claim_scratch(void)
 	return NULL;
 }
 
-/* A perf event's context starts with its sample's registers, which a precise event has corrected.
+/*
+ * A perf event's context starts with its sample's registers, which a precise event has corrected.
  */
 static __always_inline void stack_load_sampled_regs(const volatile __u64 *ctx,
 						    struct stack_saved_regs *regs)

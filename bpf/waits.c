@@ -238,7 +238,8 @@ static void push_open_wait(struct waits *waits, const struct open_wait *open, en
 	waits->open_waits[slot]++;
 }
 
-/* Each read takes the kernel one waiting thread further, so a stack is read right after its wait.
+/*
+ * Each read takes the kernel one waiting thread further, so a stack is read right after its wait.
  */
 static struct error *close_waits(struct waits *waits)
 {

@@ -55,7 +55,8 @@ static void start_pager(struct display *display)
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
 	if (posix_spawnp(&display->pager, argv[0], &actions, NULL, argv, environ) == 0) {
 		display->layout.out.fd = MOVE_FD(ends[1]);
-		/* Ctrl-C is the pager's, which would be left fighting the shell for the terminal.
+		/*
+		 * Ctrl-C is the pager's, which would be left fighting the shell for the terminal.
 		 */
 		signal(SIGINT, SIG_IGN);
 	} else {

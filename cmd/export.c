@@ -54,7 +54,8 @@ static struct error *stream_samples(const struct export_format *format, struct r
 	return stream->finish(stream, &reading->recording);
 }
 
-/* Picks the first metric that has samples, and says what the export leaves out or should mention.
+/*
+ * Picks the first metric that has samples, and says what the export leaves out or should mention.
  */
 static u32 choose_metric(const struct export_format *format, const struct profile *profile)
 {

@@ -58,12 +58,14 @@ struct error *reading_sum(struct reading *reading, struct profile *profile, stru
 
 typedef bool reading_condition(const struct recording *recording);
 
-/* The same for a sink that needs no paths, and has a use only for recordings that meet a condition.
+/*
+ * The same for a sink that needs no paths, and has a use only for recordings that meet a condition.
  */
 struct error *reading_sum_beside(struct reading *reading, struct profile *profile,
 				 struct sink *also, reading_condition *condition) MUST_USE;
 
-/* reading_sum() without --fold-pct, and unless `path` is NULL, of that file in place of the inputs.
+/*
+ * reading_sum() without --fold-pct, and unless `path` is NULL, of that file in place of the inputs.
  */
 struct error *reading_sum_input(struct reading *reading, const char *path, struct profile *profile)
 	MUST_USE;

@@ -55,7 +55,8 @@ struct error *export_speedscope(const struct export_job *job) MUST_USE;
 struct error *export_perfview(const struct export_job *job) MUST_USE;
 struct export_stream *export_perf(struct destination *to);
 
-/* Writes and flushes a differential flame graph, whose roots are thread names where rows have them.
+/*
+ * Writes and flushes a differential flame graph, whose roots are thread names where rows have them.
  */
 struct error *export_diff_page(const struct diff *diff, struct out *out) MUST_USE;
 

@@ -39,7 +39,8 @@ static bool starts_rust_path(const char *name, const char *bracket)
 	return bracket == name || bracket[-1] == '<' || bracket[-1] == '!';
 }
 
-/* Copies a name with the <...> that are `depth` deep emptied. The first keeps up to `spare` bytes.
+/*
+ * Copies a name with the <...> that are `depth` deep emptied. The first keeps up to `spare` bytes.
  */
 static void copy_without_arguments(const char *name, int depth, size_t spare, struct buf *kept)
 {

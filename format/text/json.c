@@ -11,7 +11,8 @@ struct json {
 	struct payload_printer *payloads;
 };
 
-/* Each is written where the event has it. Addresses are strings: JSON readers round large numbers.
+/*
+ * Each is written where the event has it. Addresses are strings: JSON readers round large numbers.
  */
 static const struct member {
 	const char *key;

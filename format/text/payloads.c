@@ -5,7 +5,8 @@
 
 #include "lib/base/text.h"
 
-/* libtraceevent trusts the offsets in a record: give it room for the furthest that one can point.
+/*
+ * libtraceevent trusts the offsets in a record: give it room for the furthest that one can point.
  */
 #define PADDED_SIZE (256 * KIB)
 #define MAX_FIELD_END (64 * KIB)

@@ -39,7 +39,8 @@ struct wire_filter {
 	enum bpf_attach_type attach_type; /* the program's expected_attach_type, if it has one */
 	u32 prog_flags;
 	int sample_map_fd; /* a per-CPU array with the sample at key 0, or task storage */
-	/* Or, if `filtered_by_payload`, the filter is attached to a probe and tail-calls `next_fd`.
+	/*
+	 * Or, if `filtered_by_payload`, the filter is attached to a probe and tail-calls `next_fd`.
 	 */
 	const struct probe_arguments *arguments;
 	int next_fd;
@@ -76,10 +77,12 @@ struct producer {
 				 const struct producer_event *events, size_t count);
 	/* The target's tasks exist. A launched command has not yet called exec. */
 	struct error *(*attach)(struct producer *producer);
-	/* Sends samples from now on. Follows attach() at once, but for -D: then the command runs.
+	/*
+	 * Sends samples from now on. Follows attach() at once, but for -D: then the command runs.
 	 */
 	struct error *(*start)(struct producer *producer);
-	/* Called when a watched descriptor is readable, and some ten times a second. Never waits.
+	/*
+	 * Called when a watched descriptor is readable, and some ten times a second. Never waits.
 	 */
 	struct error *(*poll)(struct producer *producer);
 	/* A thread of the target has been given a name. It may come after stop() too. */

@@ -9,7 +9,8 @@
 struct stream_state {
 	struct stream stream;
 	struct field_place time_place;
-	/* Parsing sets the same fields every time, so the others stay zero without being cleared.
+	/*
+	 * Parsing sets the same fields every time, so the others stay zero without being cleared.
 	 */
 	struct raw_sample sample;
 	u64 lost_records, lost_samples; /* a perf.data may tell of one loss in both ways */

@@ -32,7 +32,8 @@ bool sample_parse(const struct perf_event_attr *attr, const struct perf_event_he
 		  struct raw_sample *sample);
 bool sample_parse_wire(const struct wire_sample *wire, struct raw_sample *sample);
 
-/* Where a record keeps a field, in 8-byte words after its header or before its end; 0 if nowhere.
+/*
+ * Where a record keeps a field, in 8-byte words after its header or before its end; 0 if nowhere.
  */
 struct field_place {
 	u8 in_sample, from_end;

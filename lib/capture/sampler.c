@@ -206,7 +206,8 @@ size_t sampler_ring_bytes(const struct sampler *sampler)
 	/* rustc changes 100 KiB of its stack between two samples. */
 	if (sampler->snapshots)
 		return 16 * MIB;
-	/* The kernel takes a while to find the period for a frequency, and samples much until then.
+	/*
+	 * The kernel takes a while to find the period for a frequency, and samples much until then.
 	 */
 	if (!is_clock(attr) && attr->type == PERF_TYPE_SOFTWARE)
 		per_sec = 0;

@@ -26,8 +26,8 @@ struct sampler {
 
 	/* The owner sets these before the event is opened. */
 	int program; /* for PERF_EVENT_IOC_SET_BPF, or -1 */
-	char *tracepoint_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL; freed with the sampler
-				  */
+	/* For PERF_EVENT_IOC_SET_FILTER, or NULL; freed with the sampler. */
+	char *tracepoint_filter;
 	bool snapshots, wire_creds; /* as in struct stream */
 	/* By CPU, if the program writes the samples itself; their id is the first plus the CPU. */
 	const struct ring *own_rings;

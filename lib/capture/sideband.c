@@ -189,7 +189,8 @@ static void map_user(struct sideband *sideband, const struct mapped_file *mapped
 		region.binary = open_binary(sideband, mapped);
 		if (strcmp(path, "[vdso]") == 0)
 			region.kind = OBJECT_VDSO;
-		/* .NET runs generated code from a memfd, and precompiled code from its .dll files.
+		/*
+		 * .NET runs generated code from a memfd, and precompiled code from its .dll files.
 		 */
 		if (memfd || ends_with(path, ".dll") ?
 			    !binary_elf(region.binary) :

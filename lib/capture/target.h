@@ -21,8 +21,8 @@ struct target_cgroup {
 
 /* A zeroed target is empty. Fill in what the user asked for, then call target_resolve(). */
 struct target {
-	char **command; /* not owned; NULL for none. With another target it only sets the duration.
-			 */
+	/* Not owned; NULL for none. With another target it only sets the duration. */
+	char **command;
 	int_vec pids; /* all threads of these processes, in trc's pid namespace */
 	int_vec tids;
 	int_vec cpus; /* empty for all */

@@ -21,7 +21,8 @@
 #define STUB_VARIABLE "DOTNET_PerfMapStubGranularity"
 /* Every runtime names its threads, also one that is linked into its program. */
 #define THREAD_PREFIX ".NET "
-/* Asked for names before this thread exists, a runtime would walk tables that it has yet to make.
+/*
+ * Asked for names before this thread exists, a runtime would walk tables that it has yet to make.
  */
 #define READY_THREAD ".NET Finalizer"
 

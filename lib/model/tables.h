@@ -48,8 +48,8 @@ enum marker {
 	MARKER_CUT_DEPTH, /* more frames than the limit */
 	MARKER_CUT_NO_FILE, /* the code's file could not be opened */
 	MARKER_CUT_NO_RULE, /* neither unwind information nor a frame pointer */
-	MARKER_CUT_BAD_FRAME, /* a return address outside all code, or a frame that does not advance
-			       */
+	/* A return address outside all code, or a frame that does not advance. */
+	MARKER_CUT_BAD_FRAME,
 	MARKER_CUT_NO_STACK, /* no user registers or memory came with the sample */
 	MARKERS,
 	MARKER_FIRST_CUT = MARKER_CUT_COPY,
@@ -65,8 +65,8 @@ struct symbol {
 enum frame_kind {
 	FRAME_PC, /* an instruction that was about to run */
 	FRAME_RETURN, /* a return address: the call is at offset - 1 */
-	FRAME_DATA, /* a variable, with its runtime address as the offset; or, at 0, a whole object
-		     */
+	/* A variable, with its runtime address as the offset; or, at 0, a whole object. */
+	FRAME_DATA,
 	FRAME_KINDS
 };
 

@@ -20,8 +20,8 @@ struct builder {
 	const struct graph_options *options;
 	VEC(struct member) members;
 	VEC(struct candidate) branches;
-	u32_vec places; /* by branch: where in `next` its next member goes, plus 1; 0 if it is cut
-			 */
+	/* By branch: where in `next` its next member goes, plus 1; 0 if it is cut. */
+	u32_vec places;
 	graph_start_vec level, next; /* the members of a level's nodes, node after node */
 	u32_vec sizes; /* by node, counted from the root: how many members it has */
 };

@@ -67,7 +67,8 @@ void sort_keys_require(const struct sort_keys *keys, struct view_options *view,
 		       struct profile_options *profile);
 /* The field of this event that a KEY_FIELD key names, or NULL. */
 const struct field *sort_key_field(const struct sort_key *key, const struct event *event);
-/* Settles the keys of fields. Fails with a usage error if no selected event has what a key reads.
+/*
+ * Settles the keys of fields. Fails with a usage error if no selected event has what a key reads.
  */
 struct error *sort_keys_check(struct sort_keys *keys, const struct recording *recording,
 			      const struct sample_selection *selection) MUST_USE;

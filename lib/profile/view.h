@@ -34,8 +34,8 @@ struct view_options {
 	bool no_demangle;
 	bool leaves_only; /* callers are not needed, so paths may have one frame */
 	bool plain_leaves; /* a path that would have one frame gets no inlined calls either */
-	bool collapse_recursion; /* a function that calls itself is one frame, as in groups
-				  */
+	/* A function that calls itself is one frame, as in groups. */
+	bool collapse_recursion;
 	bool across_builds; /* names lose what changes from build to build, such as ".isra.0" */
 	bool overloads_apart; /* C++ functions of one name stay apart; see view_name_overloads() */
 	bool any_module; /* with DETAIL_FUNCTIONS: in paths, functions of one name are one */

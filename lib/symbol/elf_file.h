@@ -20,7 +20,8 @@ struct elf_file {
 
 /* Each returns NULL if it is not ELF; for a path, with errno set, to ENOEXEC in that case. */
 struct elf_file *elf_file_open(const char *path);
-/* Leaves `fd` to the caller. A `snapshot` is read whole, so that it outlasts changes to the file.
+/*
+ * Leaves `fd` to the caller. A `snapshot` is read whole, so that it outlasts changes to the file.
  */
 struct elf_file *elf_file_from_fd(int fd, const struct stat *status, bool snapshot);
 /* Takes over `image`, which is from malloc. */

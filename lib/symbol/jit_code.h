@@ -1,4 +1,5 @@
-/* The generated code of one process through time: an address may hold one function after another.
+/*
+ * The generated code of one process through time: an address may hold one function after another.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The symbols of a kernel and its modules, read when they are first needed. One thread at a time.
+/*
+ * The symbols of a kernel and its modules, read when they are first needed. One thread at a time.
  */
 #pragma once
 

@@ -98,7 +98,8 @@ bool mapping_has_inode(const struct mapped_file *mapped, int fd, const struct st
 
 	if (!layered && status->st_dev != makedev(mapped->major, mapped->minor))
 		return false;
-	/* overlayfs keeps its layer in the high bits, and the old number after copying a file up.
+	/*
+	 * overlayfs keeps its layer in the high bits, and the old number after copying a file up.
 	 */
 	if (overlay)
 		return held || (u32)status->st_ino == (u32)mapped->inode;

@@ -17,7 +17,8 @@ struct recent_rule {
 };
 
 struct rules {
-	/* By frame kind and file offset. Apart, the few return addresses stay in the CPU's cache.
+	/*
+	 * By frame kind and file offset. Apart, the few return addresses stay in the CPU's cache.
 	 */
 	struct rule_map cache[FRAME_RETURN + 1];
 	struct row_map rows; /* the few that were needed in full, by address */

@@ -1,4 +1,5 @@
-/* What the fuzz targets share. They run whole commands where they can, to reach what users reach.
+/*
+ * What the fuzz targets share. They run whole commands where they can, to reach what users reach.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* For unit tests that write files: a group's setup and teardown, which give it its own directory.
+/*
+ * For unit tests that write files: a group's setup and teardown, which give it its own directory.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* libcalls plt|vdso: spends 100 ms of CPU time calling labs() through the PLT, or reading the time.
+/*
+ * libcalls plt|vdso: spends 100 ms of CPU time calling labs() through the PLT, or reading the time.
  */
 #include <string.h>
 

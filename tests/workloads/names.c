@@ -1,4 +1,5 @@
-/* names MS NAME...: starts a thread of each name, one after another, that spins for MS in work().
+/*
+ * names MS NAME...: starts a thread of each name, one after another, that spins for MS in work().
  */
 #include <pthread.h>
 #include <stdlib.h>
