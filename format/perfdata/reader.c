@@ -408,7 +408,7 @@ static struct error *read_all(struct reader *reader)
 
 	AUTO(error) struct error *damage = read_records(reader);
 
-	if (damage && !reader->description.events.count)
+	if (damage && !reader->sink_error && !reader->description.events.count)
 		return error_wrap(MOVE(damage), "%s", name);
 	if (!reader->sink_error)
 		error_free(start_decoding(reader));
