@@ -209,7 +209,8 @@ check_built() {
 @test "a ring that overflows never gives a sample another's stack" {
 	need_root
 	stacks_of -m 16 -- bash -c 'stacks deep 30 & stacks plain 60; wait'
-	assert_equal "$(percent_of ';leaf' "(^\[truncated\](;recurse)*|$START;case_plain;middle|$START;case_deep(;recurse){4200});leaf")" 100
+	local cut='^\[truncated\]((;recurse)*|(((;__libc_[a-z_]+)*;main)?;case_plain)?;middle)'
+	assert_equal "$(percent_of ';leaf' "($cut|$START;case_plain;middle|$START;case_deep(;recurse){4200});leaf")" 100
 }
 
 @test "the stack dumps in a perf.data" {
