@@ -152,7 +152,8 @@ samples_of() {
 	need_root
 	need_dotnet
 	trc record -e clr:gc -- timeout 20 unshare -mpf sh -c "cd '$BATS_FILE_TMPDIR' &&
-		mount --rbind . /mnt && mount -t tmpfs none /tmp && '$DOTNET' /mnt/managed.dll collect=7"
+		mkdir runtime && mount --rbind '$DOTNET_ROOT' runtime && mount --rbind . /mnt &&
+		mount -t tmpfs none /tmp && /mnt/runtime/dotnet /mnt/managed.dll collect=7"
 	assert_equal "$(samples_of GCStart)" 7
 }
 
