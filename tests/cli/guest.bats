@@ -62,7 +62,7 @@ assert_stacks() {
 	start taskset -c 0 stacks plain 60000
 	trc record -q -a -g -F 200 -- taskset -c 1 stacks kernel 300
 	assert_stacks ';case_plain.*;leaf' '^stacks;_start;.*;main;case_plain;middle;leaf'
-	assert_stacks 'sys_getppid' '^stacks;_start;.*;main;case_kernel;.*sys_getppid'
+	assert_stacks '^stacks;.*getppid;.*(do_syscall_64|el0_svc)' '^stacks;_start;.*;main;case_kernel;'
 }
 
 @test "a cgroup v2 target has its own tasks, in perf's events and in trc's" {

@@ -139,7 +139,9 @@ check_built() {
 @test "the kernel's frames join the user's" {
 	need_root
 	stacks_of -- stacks kernel
-	assert_equal "$(percent_of 'sys_getppid' "$START;case_kernel;\w*getppid;.+sys_getppid")" 100
+	# An emulator takes interrupts mostly on the way in, and seldom in the call itself.
+	local call='(do_syscall_64|el0_svc)'
+	assert_equal "$(percent_of "getppid;.*$call" "$START;case_kernel;\w*getppid;.+$call")" 100
 }
 
 @test "through the PLT of each linker" {
