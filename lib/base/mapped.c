@@ -36,6 +36,5 @@ void mapped_close(void *bytes, size_t size)
 {
 	size_t slack = into_page((uintptr_t)bytes);
 
-	if (bytes)
-		munmap((char *)bytes - slack, slack + size);
+	munmap((char *)bytes - slack, slack + size);
 }

@@ -328,7 +328,7 @@ struct error *capture_finish(struct capture *capture)
 	return decoder_finish(capture->decoder);
 }
 
-static void count_sampler(const struct capture *capture, struct sampler *sampler)
+static void count_sampler(const struct capture *capture, const struct sampler *sampler)
 {
 	struct event *event = &capture->options.recording->events.items[sampler->event];
 	struct event_counts *counts = &event->counts;
@@ -339,9 +339,8 @@ static void count_sampler(const struct capture *capture, struct sampler *sampler
 	count -= MIN(count, decoder_duplicates(capture->decoder, sampler->event));
 	/* Linux 7.3 adds the ticks that a late timer skipped to what a full ring cost. */
 	if (event_measures_time(event) && !pipeline_has_been_full(capture->pipeline))
-		sampler->missed_ticks = sampler->lost;
-	counts->missed_ticks = sampler->missed_ticks;
-	counts->lost = sampler->lost - sampler->missed_ticks + sampler->program_lost;
+		counts->missed_ticks = sampler->lost;
+	counts->lost = sampler->lost - counts->missed_ticks + sampler->program_lost;
 	counts->count = count;
 	if (!sampler_samples_every_hit(sampler))
 		return;

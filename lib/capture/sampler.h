@@ -39,7 +39,6 @@ struct sampler {
 	bool filter_refused; /* by the kernel: `tracepoint_filter` has no effect */
 	u32 stream;
 	u64 count, unfiltered_count, lost;
-	u64 missed_ticks; /* of `lost` */
 };
 
 /* With STACKS_UNWIND it asks for the kernel's part only: add a way to get the user's. */
