@@ -51,11 +51,7 @@ load record
 @test "a stopped recorder counts its loss, and names what appeared meanwhile" {
 	start_recorder -m 64K "${WATCH[@]}" -- hits flood 5000
 	await test -e ready
-	kill -STOP "$RECORDER"
-	await is_stopped "$RECORDER"
-	touch go
-	await test -e flooded
-	kill -CONT "$RECORDER"
+	go_while_stopped flooded
 	await has_samples 1
 	touch again
 	wait "$RECORDER"
@@ -72,11 +68,7 @@ load record
 	start_recorder -e cpu-clock -m 16K -- sh -c 'touch ready
 		until [ -e go ]; do sleep 0.02; done; shares 500; touch flooded'
 	await test -e ready
-	kill -STOP "$RECORDER"
-	await is_stopped "$RECORDER"
-	touch go
-	await test -e flooded
-	kill -CONT "$RECORDER"
+	go_while_stopped flooded
 	wait "$RECORDER"
 	assert_between "$(stat_of lost)" 1000 4000
 }

@@ -41,6 +41,15 @@ is_stopped() {
 	[[ $(cat "/proc/$1"/task/*/status) != *$'State:\t'[RSD]* ]]
 }
 
+# go_while_stopped FILE: lets the workload go, with the recorder stopped until that file appears.
+go_while_stopped() {
+	kill -STOP "$RECORDER"
+	await is_stopped "$RECORDER"
+	touch go
+	await test -e "$1"
+	kill -CONT "$RECORDER"
+}
+
 peak_kib() {
 	awk '/^VmHWM/ { print $2 }' "/proc/$1/status"
 }

@@ -62,11 +62,7 @@ load record
 overflow() {
 	start_recorder -m 1 -e page-faults -c 1 --filter "$ALL_PAGES" "$@" -- \
 		sh -c 'until [ -e go ]; do sleep 0.01; done; faults 5; touch done'
-	kill -STOP "$RECORDER"
-	await is_stopped "$RECORDER"
-	touch go
-	await test -e "done"
-	kill -CONT "$RECORDER"
+	go_while_stopped "done"
 	wait "$RECORDER"
 	assert_accounted
 	assert_equal "$(($(stat_of samples) + $(stat_of lost)))" 5000
