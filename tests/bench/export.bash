@@ -28,7 +28,7 @@ if ! command -v chromium >/dev/null || [[ ! -d $NODE_PATH/playwright-core ]]; th
 fi
 for name in flat fp dwarf; do
 	corpus "$name"
-	trc export -i "$WORK/$name.trc" -o page.html 2>/dev/null
+	trc export -i "$WORK/$name.trc" -o page.html
 	figure "$name: opening the page, $(samples_in "$WORK/$name.trc") samples" \
 		"$(node "$ROOT/tests/consumers/page.js" opening page.html)" ms '<=' 2000
 done

@@ -10,8 +10,7 @@ median() {
 
 # kernel_cost FILTER RECORDER...
 kernel_cost() {
-	median "${@:2}" -q -o cost.data -e page-faults -c 1 -d --sample-cpu --filter "$1" -- \
-		bpf_cost 300000 2>/dev/null
+	median "${@:2}" -q -o cost.data -e page-faults -c 1 -d --sample-cpu --filter "$1" -- bpf_cost 300000
 }
 
 # All eight terms are tested: the first seven hold, and the last decides.

@@ -231,7 +231,7 @@ check_real() {
 	trc record -q -g -- "$@" >/dev/null
 	fold_stacks trc.data
 	assert_whole "${WHOLE:-}"
-	assert_between "$(stat_of samples)" 100 1e9
+	assert_between "$(stat_of samples)" 200 1e9
 	assert_equal "$(stat_of lost)" 0
 }
 
