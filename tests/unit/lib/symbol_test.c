@@ -396,10 +396,15 @@ TEST(idle_files_are_closed_and_reopen_on_demand)
 		assert_ptr_equal(binaries_live(binaries, &mapped), first);
 	*binary_attachment(first) = (struct attachment){ &releases, count_release };
 	copy_file(FAULTS, "0", 0);
+	/* A link changes the file, and a change just before a mapping may pass for a later one. */
 	for (int i = 1; i <= 1500; i++) {
 		AUTO_FREE char *path = xasprintf("%d", i);
 
 		assert_int_equal(link("0", path), 0);
+	}
+	for (int i = 1; i <= 1500; i++) {
+		AUTO_FREE char *path = xasprintf("%d", i);
+
 		mapped = mapping_of(path);
 		assert_non_null(binary_elf(binaries_live(binaries, &mapped)));
 		if (i == 750)
